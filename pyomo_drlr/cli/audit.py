@@ -11,7 +11,7 @@ from .console import note, print_json
 from .table_options import add_reading_arguments, reading_options
 
 if TYPE_CHECKING:
-    from ..auditing import Audit
+    from ..workflows.auditing import Audit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,8 +60,8 @@ def _plot(result: Audit, path: Path) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..datasets.bundled import locate
-    from ..files import check_outputs
+    from ..experiments.datasets.bundled import locate
+    from ..support.files import check_outputs
 
     path, where = locate(args.data)
     check_outputs([args.report, args.plot], [args.model, path])
@@ -72,8 +72,8 @@ def run(args: argparse.Namespace) -> None:
     if where:
         note(where)
 
-    from ..auditing import audit
     from ..report.audit_text import audit_text
+    from ..workflows.auditing import audit
 
     ball = {"radius": args.radius, "kappa": args.kappa, "norm": args.norm}
     result = audit(

@@ -7,10 +7,10 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-from ..errors import InputError
 from ..experiments.benchmark.cases import PRESETS, Case
 from ..experiments.machine import describe
-from ..files import atomic_path, check_outputs
+from ..support.errors import InputError
+from ..support.files import atomic_path, check_outputs
 from .arguments import count, non_negative, norm, positive
 from .console import note
 

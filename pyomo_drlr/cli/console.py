@@ -10,7 +10,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, TextIO
 
-from ..report.text import printable
+from ..support.text import printable
 
 
 def note(message: str) -> None:

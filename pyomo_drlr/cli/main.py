@@ -14,9 +14,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from ..errors import DRLRError, InputError
-from ..version import VERSION
+from ..support.errors import DRLRError, InputError
+from ..support.version import VERSION
+from ..support.wording import options_spelled_by
 from .console import note, settle
+from .flags import as_flag
 from .stopping import clean_stop, is_interrupt
 
 PROGRAM = "pyomo-drlr"
@@ -60,7 +62,7 @@ def _run(argv: Sequence[str]) -> None:
         args, unknown = _parser(argv).parse_known_args(argv or ["--help"])
         if unknown:  # argparse would point to the help of the program, which lists no flags
             raise InputError(f"unrecognized arguments: {' '.join(unknown)}. See {PROGRAM} {argv[0]} --help.")
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), options_spelled_by(as_flag):
             warnings.showwarning = lambda message, *_: note(f"warning: {message}")
             args.run(args)
     finally:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import sys
 
-from ..datasets.bundled import locate
-from ..files import atomic_path, check_outputs
+from ..experiments.datasets.bundled import locate
+from ..support.files import atomic_path, check_outputs
 from .arguments import path
 from .console import note
 from .table_options import add_reading_arguments, reading_options
@@ -24,10 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..tables.model import load_model
-    from ..tables.predictions import write_predictions
+    from ..support.wording import counted, listed, quoted
     from ..tables.schema import features_of
-    from ..tables.wording import counted, listed, quoted
+    from ..workflows.predictions import write_predictions
+    from ..workflows.saved_model import load_model
 
     data, where = locate(args.data)
     check_outputs([args.output], [args.model, data])

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import InputError, SolveError
 from ..experiments.paper.published import TABLE1, TRIALS
-from ..files import check_outputs
+from ..support.errors import InputError, SolveError
+from ..support.files import check_outputs
 from .arguments import count, norm, positive, seed
 from .console import note
 

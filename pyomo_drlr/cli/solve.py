@@ -6,15 +6,15 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..datasets.bundled import locate
-from ..errors import InputError
-from ..files import check_outputs
+from ..experiments.datasets.bundled import locate
+from ..support.errors import InputError
+from ..support.files import check_outputs
 from . import arguments as kind
 from .console import note, print_json, stdout_to_stderr
 from .table_options import add_label_arguments, add_reading_arguments, label_options, reading_options
 
 if TYPE_CHECKING:
-    from ..analysis.result import Analysis
+    from ..workflows.analysis.result import Analysis
 
 SLOW_EXPORT_ROWS = 10_000
 # The flags that ``analyse`` takes under the same names.
@@ -187,8 +187,8 @@ def run(args: argparse.Namespace) -> None:
     if args.scheduler and args.n_jobs:
         raise InputError("--jobs counts local workers, and --scheduler uses a cluster's. Give one of them.")
 
-    from ..analysis.steps import analyse
-    from ..parallel import dask_cluster
+    from ..support.parallel import dask_cluster
+    from ..workflows.analysis.steps import analyse
 
     with stdout_to_stderr(), dask_cluster(args.scheduler):
         analysis = analyse(

@@ -7,7 +7,7 @@ from typing import Any
 import pyomo.core as pyo
 from pyomo.contrib.solver.common.util import IncompatibleModelError
 
-from ..problem import Problem
+from ..core.problem import Problem
 from .program import translate
 from .training import Model, build_model
 

@@ -13,9 +13,9 @@ from pyomo.repn.plugins.lp_writer import LPWriter
 from pyomo.repn.plugins.mps import ProblemWriter_mps
 from pyomo.repn.plugins.nl_writer import NLWriter
 
-from ..errors import InputError
-from ..files import StrPath, atomic_path, check_outputs
-from ..problem import Problem
+from ..core.problem import Problem
+from ..support.errors import InputError
+from ..support.files import StrPath, atomic_path, check_outputs
 from .exclusive import exclusive, one_line, quiet_pyomo
 from .risk_lp import BOUNDS, build_risk_model
 from .training import Model, build_model

@@ -20,7 +20,7 @@ from pyomo.contrib.solver.common.util import IncompatibleModelError
 from pyomo.core.expr import numeric_expr as nodes
 from pyomo.repn.util import categorize_valid_components
 
-from ..problem import Vector
+from ..core.arrays import Vector
 from .training import Model
 
 # An expression with its variables and numbers left open: ("variable", slot), ("number", slot),

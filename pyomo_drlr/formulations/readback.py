@@ -8,9 +8,10 @@ import numpy as np
 import pyomo.core as pyo
 from scipy.special import expit
 
-from ..certificate import DualPoint
-from ..errors import InputError
-from ..problem import Problem, Vector
+from ..core.arrays import Vector
+from ..core.certificate import DualPoint
+from ..core.problem import Problem
+from ..support.errors import InputError
 from .training import Model
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pyomo.core as pyo
 from numpy.typing import ArrayLike
 
-from ..errors import InputError
-from ..problem import Problem
+from ..core.problem import Problem
+from ..support.errors import InputError
 from .exclusive import exclusive
 from .size import check_memory, risk_bytes
 from .training import Model, parameter, weighted_rows, weighted_sum
@@ -82,5 +82,5 @@ def _costs(problem: Problem, coef: Any, intercept: float) -> tuple[Any, float, f
     radius, kappa = problem.radius / unit, problem.kappa / unit
     farthest = FARTHEST * radius
     with np.errstate(divide="ignore", over="ignore"):
-        distances = np.divide(margins, problem.dual_norm(coef), out=margins, where=margins != 0) / unit
+        distances = np.divide(margins, problem.ball.dual_norm(coef), out=margins, where=margins != 0) / unit
     return distances.clip(-farthest, farthest), radius, kappa if kappa < farthest else math.inf

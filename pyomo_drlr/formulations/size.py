@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from ..errors import InputError
-from ..problem import Problem
+from ..core.problem import Problem
+from ..support.errors import InputError
 
 
 def nonzeros(problem: Problem) -> int:

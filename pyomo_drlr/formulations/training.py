@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,8 @@ import pyomo.core as pyo
 import scipy.sparse as sp
 from pyomo.core.expr import LinearExpression
 
-from .. import validation
-from ..errors import InputError
-from ..problem import Problem
+from ..core.problem import Problem
+from ..support import checks
 from .exclusive import exclusive
 from .size import check_memory, training_bytes
 
@@ -26,7 +24,7 @@ def build_model(problem: Problem) -> Model:
     so that only the loss is left, which is (2).
     """
     with exclusive():
-        model = _classifier(problem, f"Logistic regression {equation(problem)}")
+        model = _classifier(problem, f"Logistic regression {problem.ball.equation}")
         model.s = pyo.Var(model.rows, doc="worst loss of each row")
 
         @model.Constraint(model.rows, doc="(7): l(m) <= s")
@@ -37,15 +35,18 @@ def build_model(problem: Problem) -> Model:
         if problem.radius > 0:
             model.radius = parameter(problem.radius, "epsilon")
             model.lam = pyo.Var(bounds=(0, None), doc="lambda, the price of transport")
-            _bound_dual_norm(model, problem.dual_order)
+            _bound_dual_norm(model, problem.ball.dual_order)
             total = model.radius * model.lam + total
 
-        if equation(problem) == "(7)":
+        if problem.ball.allows_flips:
             model.kappa = parameter(problem.kappa, "cost of flipping a label")
 
             @model.Constraint(model.rows, doc="(7): l(-m) - lambda kappa <= s, where l(-m) = l(m) + m")
             def label_flipped(model: Model, i: int) -> Any:
-                return model.loss[i] + model.margin[i] - model.kappa * model.lam <= model.s[i]
+                return (
+                    model.loss[i] + problem.loss.flip_gain(model.margin[i]) - model.kappa * model.lam
+                    <= model.s[i]
+                )
 
         model.objective = pyo.Objective(expr=total, doc="(7): worst-case expected log-loss")
         start_afresh(model)
@@ -54,9 +55,7 @@ def build_model(problem: Problem) -> Model:
 
 def build_ridge_model(problem: Problem, penalty: float) -> Model:
     """The baseline: mean log-loss + ``penalty`` * ||beta||_2^2. The problem's ball is not used."""
-    penalty = validation.number("penalty", penalty)
-    if not 0 <= penalty < math.inf:
-        raise InputError(f"penalty must be finite and at least 0, not {penalty:g}.")
+    penalty = checks.non_negative("penalty", penalty)
     with exclusive():
         model = _classifier(problem, "Ridge logistic regression")
         model.penalty = parameter(penalty, "weight of the squared coefficients")
@@ -80,11 +79,6 @@ def set_ball(model: Model, problem: Problem) -> None:
     """Move a model to the radius and kappa of a problem with the same sample, norm and ``equation``."""
     for part in model.component_objects(pyo.Param):
         part.value = getattr(problem, part.local_name)
-
-
-def equation(problem: Problem) -> str:
-    """The paper's number for the problem. Problems with the same number have models of the same shape."""
-    return "(2)" if problem.radius == 0 else "(3)" if problem.kappa == math.inf else "(7)"
 
 
 def parameter(value: float, doc: str) -> Any:
@@ -127,9 +121,7 @@ def _classifier(problem: Problem, name: str) -> Model:
 
     @model.Expression(model.rows, doc="l(m) = log(1 + exp(-m)), written so that it cannot overflow")
     def loss(model: Model, i: int) -> Any:
-        m = model.margin[i]
-        shift = (pyo.sqrt(m**2 + 1) - m) / 2  # any shift is exact; this one is smooth, and above 0 and -m
-        return shift + pyo.log(pyo.exp(-shift) + pyo.exp(-m - shift))
+        return problem.loss.expression(model.margin[i], pyo)
 
     return model
 

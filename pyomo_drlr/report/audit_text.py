@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from . import phrases
-from .phrases import number, percent
-from .text import paragraph, table
+from ..core.results import STRESS_TEST
+from ..support.text import paragraph, table
+from ..support.wording import number, percent
+from ..workflows import phrases
 
 if TYPE_CHECKING:
-    from ..auditing import Audit
+    from ..workflows.auditing import Audit
 
 LISTED_ROWS = 5
 
@@ -29,11 +30,11 @@ def _parts(audit: Audit) -> Iterator[list[str]]:
             ["Log-loss", "", number(scores.log_loss, 4), number(audit.worst_loss.supremum, 4)],
         ]
     )
-    yield paragraph(phrases.STRESS_TEST, phrases.breaking_point(audit))
+    yield paragraph(STRESS_TEST, phrases.breaking_point(audit))
     if audit.tipping_points:
         yield table([phrases.TIPPING_HEADINGS, *phrases.tipping_rows(audit)], left=0)
     for case in (audit.worst_error, audit.worst_loss):
-        yield paragraph(phrases.attack(case), phrases.direction(case))
+        yield paragraph(case.describe(), case.describe_moves())
         if len(case.attacked):
             headings, rows = phrases.change_table(audit, case, LISTED_ROWS)
             rest = len(case.attacked) - len(rows)

@@ -14,9 +14,9 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
-from ..errors import InputError
-from ..files import StrPath, atomic_path
-from .text import printable, shortened
+from ..support.errors import InputError
+from ..support.files import StrPath, atomic_path
+from ..support.text import printable, shortened
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, ORANGE, PINK, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"

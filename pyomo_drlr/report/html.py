@@ -12,22 +12,23 @@ import jinja2
 from markupsafe import Markup
 from scipy.special import expit
 
-from .. import results
-from ..auditing import Audit, examine
-from ..errors import InputError
-from ..files import StrPath, atomic_path
-from ..problem import Vector, log_loss
-from ..scenario import WorstCase
+from ..core import results
+from ..core.arrays import Vector
+from ..core.loss import log_loss
+from ..core.scenario import WorstCase
+from ..support.errors import InputError
+from ..support.files import StrPath, atomic_path
+from ..support.text import printable
+from ..support.version import VERSION
+from ..support.wording import counted, names, number, percent
 from ..tables.encoding import Encoding
-from ..tables.wording import counted, names
-from ..version import VERSION
-from . import coefficients, phrases, plots
+from ..workflows import coefficients, phrases
+from ..workflows.auditing import Audit, examine
+from . import plots
 from .figures import PANEL, svg
-from .phrases import number, percent
-from .text import printable
 
 if TYPE_CHECKING:
-    from ..analysis.result import Analysis
+    from ..workflows.analysis.result import Analysis
 
 MOST_LISTED = 200  # rows per table, so that the page's size does not follow the data's
 SMALL_PANEL = (3.7, 3.1)
@@ -50,6 +51,7 @@ def _template() -> jinja2.Template:
         "counted": counted,
         "names": names,
         "phrases": phrases,
+        "STRESS_TEST": results.STRESS_TEST,
         "paper": results,
         "MOST_LISTED": MOST_LISTED,
     }

@@ -12,17 +12,17 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogFormatter
 from numpy.typing import ArrayLike
 
-from .. import validation
-from ..errors import InputError
-from ..evaluation import cvar
-from ..problem import Vector
+from ..core import validation
+from ..core.arrays import Vector
+from ..learning.evaluation import cvar
+from ..support.errors import InputError
 from .figures import BLUE, COLOURS, GREEN, GREY, INK, LITERAL, ORANGE, PINK, RED, legend, prepare, shorten
 
 if TYPE_CHECKING:
-    from ..knapsack import RiskCurve
-    from ..results import Solution
-    from ..scenario import WorstCase
-    from ..selection import Selection
+    from ..core.results import Solution
+    from ..core.risk_curve import RiskCurve
+    from ..core.scenario import WorstCase
+    from ..learning.selection import Selection
 
 POINTS = 400  # per line, which is finer than a screen shows, however many rows there are
 MOST_GREY_LINES = 60

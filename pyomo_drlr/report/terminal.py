@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..results import PAPER_MACHINE, PAPER_ROWS, PAPER_SECONDS
-from ..tables.wording import counted, listed, quoted
-from .coefficients import HEADINGS, coefficient_rows, effects
-from .phrases import STRESS_TEST, budget, gap, number, percent
-from .text import paragraph, printable, shortened, table
+from ..core.results import PAPER_MACHINE, PAPER_ROWS, PAPER_SECONDS, STRESS_TEST
+from ..support.text import paragraph, printable, shortened, table
+from ..support.wording import counted, listed, number, percent, quoted
+from ..workflows.coefficients import HEADINGS, coefficient_rows, effects
+from ..workflows.phrases import budget, gap
 
 if TYPE_CHECKING:
-    from ..analysis.result import Analysis
+    from ..workflows.analysis.result import Analysis
 
 TOP = 12
 LONGEST_NAME = 44

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..certificate import DualPoint
-from ..problem import Vector
-from ..results import Certificate
+from ..core.arrays import Vector
+from ..core.certificate import DualPoint
+from ..core.results import Certificate
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,10 +16,10 @@ from pyomo.contrib.solver.common.results import SolutionStatus, TerminationCondi
 from pyomo.contrib.solver.common.util import IncompatibleModelError, NoDualsError
 from pyomo.opt import check_optimal_termination
 
-from ..errors import DRLRError, InputError, SolveError
+from ..core.results import Stopwatch
 from ..formulations.exclusive import exclusive, one_line, quiet_pyomo
 from ..formulations.training import Model
-from ..results import Stopwatch
+from ..support.errors import DRLRError, InputError, SolveError
 from .registry import find_solver
 
 

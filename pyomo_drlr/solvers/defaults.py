@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ..core.problem import Problem
 from ..formulations.size import nonzeros
-from ..problem import Problem
 
 # Each is two or three seconds of work; docs/solvers.md has the measurements.
 IPOPT_SIZE = 500_000

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import validation
-from ..certificate import check, null_dual, spending
-from ..errors import InputError
-from ..problem import Problem
-from ..results import Certificate, Solution, Stopwatch
+from ..core.certificate import check, null_dual, spending
+from ..core.problem import Problem
+from ..core.results import Certificate, Solution, Stopwatch
+from ..support import checks
+from ..support.errors import InputError
 from .attempt import Attempt
 from .native import driver as native
 from .verdict import judge, witness
@@ -117,10 +117,9 @@ def _solutions(
     time_limit: float | None,
     start: Solution | None,
 ) -> Iterator[Solution]:
-    if not 0 < validation.number("tol", tol) < math.inf:
-        raise InputError(f"tol must be positive and finite, not {tol}.")
-    if time_limit is not None and not validation.number("time_limit", time_limit) > 0:
-        raise InputError(f"time_limit must be positive, not {time_limit}.")
+    checks.in_range("tol", tol, lambda gap: 0 < gap < math.inf, "positive and finite")
+    if time_limit is not None:
+        checks.positive("time_limit", time_limit)
     stopwatch = Stopwatch()
     settings: dict[str, Any] = {"tol": tol, "options": options, "tee": tee, "time_limit": time_limit}
     attempts: Iterator[Attempt]

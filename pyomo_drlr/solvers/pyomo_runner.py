@@ -10,13 +10,13 @@ from typing import Any
 
 import pyomo.core as pyo
 
-from ..certificate import check
+from ..core.certificate import check
+from ..core.problem import Problem
+from ..core.results import Stopwatch
 from ..formulations.edits import is_edited
 from ..formulations.exclusive import exclusive
 from ..formulations.readback import check_readable, read_classifier, read_dual, read_objective
-from ..formulations.training import Model, build_model, equation, set_ball, start_afresh
-from ..problem import Problem
-from ..results import Stopwatch
+from ..formulations.training import Model, build_model, set_ball, start_afresh
 from .attempt import Attempt
 from .backend import Backend
 from .tuning import training_options
@@ -48,8 +48,8 @@ def attempts(
                 if model is not None:
                     check_readable(problem, model)
                     edited = is_edited(problem, model)
-                elif shape != equation(problem):
-                    current, shape = build_model(problem), equation(problem)
+                elif shape != problem.ball.equation:
+                    current, shape = build_model(problem), problem.ball.equation
                 else:
                     set_ball(current, problem)
                     start_afresh(current)

@@ -9,8 +9,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
 from ..formulations.exclusive import quiet_pyomo
+from ..support.errors import InputError
 
 # Ours load without pyomo.environ, which takes longer to import than a small problem takes to solve.
 _OURS = {"ipopt": ("ipopt", "Ipopt"), "cyipopt": ("ipopt", "Cyipopt"), "highs": ("highs", "Highs")}

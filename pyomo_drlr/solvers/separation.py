@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse as sp
 
-from ..problem import Problem, Vector
+from ..core.arrays import Vector
+from ..core.problem import Problem
 
 # Within tol of the infimum, a separable row has a loss far below that of this margin.
 _SURE_MARGIN = 4.0

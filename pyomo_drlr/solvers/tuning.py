@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..problem import Problem
+from ..core.problem import Problem
 from .backend import Backend
 from .plugins.ipopt import SAFE_OPTIONS
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..certificate import ROUNDING, DualPoint, check, null_model
-from ..errors import NoOptimumError, SolveError
-from ..problem import Problem
-from ..results import Certificate, Solution, Status, Stopwatch
+from ..core.certificate import ROUNDING, DualPoint, check, null_model
+from ..core.problem import Problem
+from ..core.results import Certificate, Solution, Status, Stopwatch
+from ..support.errors import NoOptimumError, SolveError
 from .attempt import Attempt
 from .native import driver as native
 from .separation import separable_rows
@@ -60,9 +60,7 @@ def judge(problem: Problem, attempt: Attempt, tol: float, stopwatch: Stopwatch) 
         lower_bound=certificate.lower_bound if certificate else None,
         kkt=certificate.kkt if certificate else None,
         status=status,
-        radius=problem.radius,
-        kappa=problem.kappa,
-        norm=problem.norm,
+        ball=problem.ball,
         tol=tol,
         solver=attempt.solver,
         solver_version=attempt.version,

@@ -1,5 +1,1 @@
-"""Files to data frames to matrices, and the saved model. Names load on first use."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""From a file to a data frame, and from there to the matrix of a problem."""

@@ -15,7 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..errors import InputError
+from ..support.errors import InputError
+from ..support.wording import listed, names
 from .cells import distinct_names, tidy, written_out
 from .columns import CellError, Floats
 from .conversion import PEEK, Converter
@@ -24,7 +25,6 @@ from .numerals import read_numeral
 from .options import ReadOptions, check_size
 from .table import Table, default_name
 from .threads import in_threads
-from .wording import listed, names
 
 _TOTALS = re.compile(r"(?:(?:grand )?totals?|sum|summe|gesamt|(average|mean)) ?:?", re.IGNORECASE)
 _BATCH_CELLS = 2_000_000

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ..support.errors import InputError
+from ..support.wording import quoted
 from .kinds import screen
 from .labels import choose_label
 from .leaks import leak_notes
 from .sample import Sample, labelled_rows
 from .schema import Schema
 from .table import Table, as_table, find_columns
-from .wording import quoted
 
 Columns = Sequence[str | int]
 

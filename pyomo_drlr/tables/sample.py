@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..errors import InputError
-from ..files import StrPath
+from ..support.errors import InputError
+from ..support.files import StrPath
+from ..support.wording import counted, listed, names, quoted
 from .columns import Floats, holds_numbers
 from .encoding import Encoding, is_sparse
 from .schema import Schema, features_of
 from .table import Table, match_names
-from .wording import counted, listed, names, quoted
 
 if TYPE_CHECKING:
     from .encoder import TableEncoder

@@ -8,8 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..errors import InputError
-from ..files import StrPath
+from ..support.errors import InputError
+from ..support.files import StrPath
+from ..support.wording import counted, names
 from .cells import find_levels, missing_codes, missing_markers
 from .columns import Text, chosen, holds_numbers
 from .encoding import Encoding
@@ -18,7 +19,6 @@ from .numerals import read_numeral
 from .options import Known, ReadOptions
 from .reading import read_table
 from .table import Table, as_table, name_key
-from .wording import counted, names
 
 
 @dataclass(frozen=True)

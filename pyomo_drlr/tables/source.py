@@ -15,9 +15,9 @@ import chardet
 import numpy as np
 from xopen import xopen
 
-from ..errors import InputError
+from ..support.errors import InputError
+from ..support.wording import names
 from .options import MAX_BYTES, MAX_LINE_BYTES, MAX_ROWS, ReadOptions, check_size
-from .wording import names
 
 Data: TypeAlias = bytes | mmap.mmap
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..errors import InputError
+from ..support.errors import InputError
+from ..support.wording import names, quoted
 from .cells import distinct_names, tidy
-from .wording import names, quoted
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W_])|(?<=\d)[ _-](?=[^\W\d_])")
 

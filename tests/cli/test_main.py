@@ -11,7 +11,7 @@ import pytest
 from pyomo_drlr import InputError, SolveError
 from pyomo_drlr.cli import solve
 from pyomo_drlr.cli.main import COMMANDS, main
-from pyomo_drlr.files import atomic_path
+from pyomo_drlr.support.files import atomic_path
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "pyomo_drlr"]

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyomo_drlr import Problem, load_ionosphere, solve
-from pyomo_drlr.analysis import steps
+from pyomo_drlr import Problem, load_ionosphere, load_model, solve
 from pyomo_drlr.cli.main import main
-from pyomo_drlr.tables import load_model
+from pyomo_drlr.workflows.analysis import steps
 
 QUICK = "--radius 0.02 --kappa 2 --solver native --risk-solver native"
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from pyomo_drlr.datasets.synthetic import logistic_sample
+from pyomo_drlr import label_table
+from pyomo_drlr.experiments.datasets.synthetic import logistic_sample
 from pyomo_drlr.experiments.studies import accuracy, cost, coverage
 from pyomo_drlr.experiments.studies.__main__ import main
-from pyomo_drlr.tables import label_table
 
 
 @pytest.fixture(scope="module")

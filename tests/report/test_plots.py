@@ -12,9 +12,9 @@ from scipy.stats import binomtest
 from sklearn.calibration import calibration_curve
 
 from pyomo_drlr import InputError, Problem, RiskCurve, worst_case
+from pyomo_drlr.learning.selection import Selection
 from pyomo_drlr.report import plots
 from pyomo_drlr.report.figures import new_figure, save_figure, svg
-from pyomo_drlr.selection import Selection
 
 AWKWARD = ["<script>alert(1)</script>", "$x^$", "_hidden", "年齢", r"a\$b$ & c"]
 

@@ -20,7 +20,7 @@ from pyomo_drlr import (
     solve_path,
     vanishing_radius,
 )
-from pyomo_drlr.results import Stopwatch
+from pyomo_drlr.core.results import Stopwatch
 from pyomo_drlr.solvers.attempt import Attempt
 from pyomo_drlr.solvers.verdict import judge
 from tests.pyomo_support import noisy

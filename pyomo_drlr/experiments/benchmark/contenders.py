@@ -8,9 +8,10 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from ...errors import InputError
-from ...problem import Problem, Vector
+from ...core.arrays import Vector
+from ...core.problem import Problem
 from ...solvers.dispatch import solve, solve_path, vanishing_radius
+from ...support.errors import InputError
 from . import literal, peers
 
 NOT_ROBUST = "sklearn"

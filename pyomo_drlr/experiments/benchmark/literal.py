@@ -8,8 +8,9 @@ import shutil
 import numpy as np
 import scipy.sparse as sp
 
-from ...errors import SolveError
-from ...problem import Problem, Vector
+from ...core.arrays import Vector
+from ...core.problem import Problem
+from ...support.errors import SolveError
 
 
 def available() -> bool:
@@ -38,14 +39,14 @@ def solve_literal(problem: Problem, time_limit: float | None = None) -> tuple[Ve
             model.constraints.add(
                 pyo.log(1 + pyo.exp(y[i] * score)) - model.lam * problem.kappa <= model.s[i]
             )
-    if problem.dual_order == 2:
+    if problem.ball.dual_order == 2:
         model.constraints.add(sum(model.beta[j] ** 2 for j in features) <= model.lam**2)
     else:
         model.size = pyo.Var(features, initialize=0)
         for j in features:
             model.constraints.add(model.beta[j] <= model.size[j])
             model.constraints.add(-model.beta[j] <= model.size[j])
-        for total in [sum(model.size.values())] if problem.dual_order == 1 else model.size.values():
+        for total in [sum(model.size.values())] if problem.ball.dual_order == 1 else model.size.values():
             model.constraints.add(total <= model.lam)
 
     options = {} if time_limit is None else {"max_cpu_time": time_limit}

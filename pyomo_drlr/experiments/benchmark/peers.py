@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...problem import Problem, Vector
+from ...core.arrays import Vector
+from ...core.problem import Problem
 
 Fit: TypeAlias = Callable[[Problem, float], tuple[Vector, float]]
 
@@ -34,7 +35,7 @@ def conic(solver: str) -> Fit:
         cp.Problem(
             # Both solvers are faster on a sum over the rows than on a mean.
             cp.Minimize(problem.n_rows * (problem.radius * price + problem.weights @ loss)),
-            [margins == cp.multiply(problem.y, scores), cp.norm(beta, problem.dual_order) <= price],
+            [margins == cp.multiply(problem.y, scores), cp.norm(beta, problem.ball.dual_order) <= price],
         ).solve(solver=solver, **dict.fromkeys(_TOLERANCES[solver], tol))
         if beta.value is None:
             raise RuntimeError(f"{solver} returned no point")

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...errors import InputError
-from ...files import atomic_path
-from ...tables.predictions import csv_cell
+from ...support.errors import InputError
+from ...support.files import atomic_path
+from ...workflows.predictions import csv_cell
 from .cases import Case
 
 

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ...problem import Problem
+from ...core.problem import Problem
 from . import contenders, worker
 from .cases import Case
 from .isolation import Stopped, isolated

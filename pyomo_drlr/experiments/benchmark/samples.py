@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from scipy.signal import lfilter
 
-from ...datasets.bundled import load_ionosphere, locate
-from ...datasets.mnist import load_mnist_pair
-from ...datasets.synthetic import logistic_sample, sphere_beta
-from ...errors import InputError
-from ...problem import Matrix, Problem, Vector
+from ...core.arrays import Matrix, Vector
+from ...core.problem import Problem
+from ...support.errors import InputError
+from ..datasets.bundled import load_ionosphere, locate
+from ..datasets.mnist import load_mnist_pair
+from ..datasets.synthetic import logistic_sample, sphere_beta
 from .cases import GENERATED, Case
 
 MNIST = re.compile(r"mnist-(\d)v(\d)(?:-([1-9]\d*))?")
@@ -71,7 +72,8 @@ def _sample(data: str, path: Path | None, target: str | None) -> tuple[Any, Any]
         X, y = load_mnist_pair((int(pair[1]), int(pair[2])), path.parent)
         rows = slice(int(pair[3]) if pair[3] else None)
         return X[rows], y[rows]
-    from ...tables import label_table, read_table
+    from ...tables.labelling import label_table
+    from ...tables.reading import read_table
 
     sample = label_table(read_table(path), target)
     return sample.encoder(scale="none").fit_transform(sample.X), sample.y

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import pairwise
 from statistics import geometric_mean
 
-from ...report.text import printable, table
+from ...support.text import printable, table
 from .cases import GENERATED, Case
 from .contenders import NOT_ROBUST, PATH_RADII, PEERS
 from .records import Record

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ...datasets.synthetic import logistic_sample
-from ...errors import SolveError
-from ...problem import Problem
+from ...core.problem import Problem
 from ...solvers.dispatch import solve
+from ...support.errors import SolveError
+from ..datasets.synthetic import logistic_sample
 from . import contenders
 from .isolation import peak_memory
 from .records import Options

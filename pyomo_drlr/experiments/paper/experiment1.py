@@ -10,10 +10,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.stats import binom
 
-from ...datasets.synthetic import axis_beta, logistic_sample
-from ...problem import Problem, Vector
+from ...core.arrays import Vector
+from ...core.problem import Problem
 from ...report.figures import BLUE, RED, legend, new_figure, prepare
-from ...report.text import table
+from ...support.text import table
+from ..datasets.synthetic import axis_beta, logistic_sample
 from .fits import TOL, Fit, fit_radii
 from .outcome import Outcome
 from .published import CONFIDENCE, RELIABLE_RADIUS

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...datasets.synthetic import sphere_beta
-from ...evaluation import cvar
-from ...problem import Vector, log_loss
+from ...core.arrays import Vector
+from ...core.loss import log_loss
+from ...learning.evaluation import cvar
 from ...report.figures import new_figure, prepare
 from ...report.plots import plot_lines
-from ...report.text import table
+from ...support.text import table
+from ..datasets.synthetic import sphere_beta
 from .experiment1 import TEST_ROWS, simulate
 from .fits import Fit, fit_radii
 from .outcome import Outcome, plus_minus

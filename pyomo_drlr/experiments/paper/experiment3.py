@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...knapsack import RiskCurve
+from ...core.risk_curve import RiskCurve
 from ...report.figures import GREY, new_figure, prepare
 from ...report.plots import plot_lines
-from ...report.text import table
+from ...support.text import table
 from .fits import Fit, fit_radii
 from .outcome import Outcome
 from .published import CONFIDENCE, RISK_BOUNDS, RISK_RADIUS

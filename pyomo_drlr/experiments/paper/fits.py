@@ -7,12 +7,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...errors import SolveError
-from ...evaluation import scores
-from ...problem import Problem, Vector
-from ...results import Solution
-from ...selection import fit_path
+from ...core.arrays import Vector
+from ...core.problem import Problem
+from ...core.results import Solution
+from ...learning.evaluation import scores
+from ...learning.selection import fit_path
 from ...solvers.dispatch import solve
+from ...support.errors import SolveError
 
 TOL = 1e-6
 
@@ -42,7 +43,7 @@ class Fit:
             "norm": solution.norm,
             "status": solution.status,
             "objective": solution.objective,
-            "coef_norm": self.train.dual_norm(solution.coef),
+            "coef_norm": self.train.ball.dual_norm(solution.coef),
             "ccr": 100 * scored.ccr,
             "log_loss": scored.log_loss,
             "cvar": scored.cvar,

@@ -13,9 +13,9 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...files import atomic_path
+from ...core.results import json_number
 from ...report.figures import save_figure
-from ...results import json_number
+from ...support.files import atomic_path
 from ..machine import describe
 from .trials import Runner
 

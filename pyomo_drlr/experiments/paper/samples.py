@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ...datasets.bundled import load_ionosphere
-from ...datasets.mnist import load_mnist_pair
-from ...datasets.uci import load_thoracic, load_wdbc
-from ...errors import InputError
-from ...files import StrPath
-from ...problem import Problem
+from ...core.problem import Problem
+from ...support.errors import InputError
+from ...support.files import StrPath
+from ..datasets.bundled import load_ionosphere
+from ..datasets.mnist import load_mnist_pair
+from ..datasets.uci import load_thoracic, load_wdbc
 
 TRAINING_SHARE = 0.6
 MNIST_ROWS = 1000

@@ -13,11 +13,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.preprocessing import StandardScaler
 
-from ...estimators import DRLogisticRegressionCV
-from ...problem import Problem
+from ...core.problem import Problem
+from ...learning.estimators import DRLogisticRegressionCV
+from ...learning.selection import cross_validate
 from ...report.figures import BLUE, RED, new_figure, prepare
-from ...report.text import table
-from ...selection import cross_validate
+from ...support.text import table
 from .fits import Fit, fit_radii
 from .outcome import Outcome, plus_minus
 from .published import TABLE1

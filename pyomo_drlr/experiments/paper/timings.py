@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...datasets.synthetic import axis_beta
+from ...core.results import PAPER_MACHINE, PAPER_ROWS, PAPER_SECONDS
 from ...report.figures import BLUE, RED, legend, new_figure, prepare
-from ...report.text import table
-from ...results import PAPER_MACHINE, PAPER_ROWS, PAPER_SECONDS
-from ...risk import risk_bounds
 from ...solvers.dispatch import solve
 from ...solvers.registry import available_solvers
+from ...solvers.risk import risk_bounds
+from ...support.text import table
+from ..datasets.synthetic import axis_beta
 from ..machine import describe
 from .experiment1 import simulate
 from .outcome import Outcome

@@ -15,9 +15,9 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from ... import parallel
-from ...errors import SolveError
-from ...files import atomic_path
+from ...support import parallel
+from ...support.errors import SolveError
+from ...support.files import atomic_path
 from .fits import Fit, Record
 
 

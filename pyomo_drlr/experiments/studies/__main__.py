@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...errors import DRLRError
+from ...support.errors import DRLRError
 
 
 def _count(text: str) -> int:
@@ -17,7 +17,8 @@ def _count(text: str) -> int:
 
 
 def _accuracy(args: argparse.Namespace) -> Iterable[Any]:
-    from ...tables import label_table, read_table
+    from ...tables.labelling import label_table
+    from ...tables.reading import read_table
     from .accuracy import study
 
     samples = {}

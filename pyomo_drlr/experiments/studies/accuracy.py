@@ -13,11 +13,12 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from ... import parallel
-from ...errors import InputError
-from ...estimators import DRLogisticRegression, DRLogisticRegressionCV
-from ...problem import Matrix, Vector, log_loss
-from ...tables import Sample
+from ...core.arrays import Matrix, Vector
+from ...core.loss import log_loss
+from ...learning.estimators import DRLogisticRegression, DRLogisticRegressionCV
+from ...support import parallel
+from ...support.errors import InputError
+from ...tables.sample import Sample
 from .baseline import fit_baseline
 
 FLIPPED = 0.1

@@ -10,9 +10,9 @@ import pandas as pd
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
-from ...datasets.bundled import load_ionosphere
-from ...datasets.synthetic import logistic_sample, sphere_beta
-from ...estimators import DRLogisticRegressionCV
+from ...learning.estimators import DRLogisticRegressionCV
+from ..datasets.bundled import load_ionosphere
+from ..datasets.synthetic import logistic_sample, sphere_beta
 from .baseline import fit_baseline
 
 

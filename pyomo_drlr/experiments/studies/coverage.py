@@ -14,13 +14,15 @@ from scipy.special import expit
 from scipy.stats import binomtest
 from sklearn.model_selection import train_test_split
 
-from ... import parallel
-from ...errors import InputError
-from ...guarantees import guarantee
-from ...problem import Matrix, Problem, Vector, log_loss
-from ...scoring import is_right
-from ...selection import cross_validate
+from ...core.arrays import Matrix, Vector
+from ...core.loss import log_loss
+from ...core.problem import Problem
+from ...learning.guarantees import guarantee
+from ...learning.scoring import is_right
+from ...learning.selection import cross_validate
 from ...solvers.dispatch import solve
+from ...support import parallel
+from ...support.errors import InputError
 
 CONFIDENCE = 0.95
 HOLD_OUT = 0.3

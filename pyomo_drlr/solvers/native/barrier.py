@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...problem import Vector
+from ...core.arrays import Vector
 
 
 class Pairs:

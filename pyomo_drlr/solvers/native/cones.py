@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from ...problem import Vector
+from ...core.arrays import Vector
 from .barrier import Pairs, grown
 from .system import Curvature
 

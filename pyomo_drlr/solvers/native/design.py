@@ -11,9 +11,10 @@ import scipy.sparse as sp
 from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 
-from ...copies import row_chunks
-from ...gram import RepeatedGram, row_blocks, weighted_gram
-from ...problem import Matrix, Problem, Vector
+from ...core.arrays import Matrix, Vector
+from ...core.copies import row_chunks
+from ...core.gram import RepeatedGram, row_blocks, weighted_gram
+from ...core.problem import Problem
 
 MAX_SMALLER_SIDE = 20_000  # of a matrix that is factored: 3 GB
 

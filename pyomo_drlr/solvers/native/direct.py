@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...gram import cholesky
-from ...problem import Matrix, Vector
+from ...core.arrays import Matrix, Vector
+from ...core.gram import cholesky
 from .design import Design
 from .system import Curvature, Squares, Stepper
 

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from ...certificate import DualPoint
-from ...copies import condensed
-from ...errors import InputError
-from ...problem import Problem
-from ...results import Certificate, Solution, Stopwatch
-from ...threads import one_blas_thread
+from ...core.certificate import DualPoint
+from ...core.copies import condensed
+from ...core.problem import Problem
+from ...core.results import Certificate, Solution, Stopwatch
+from ...support.blas import one_blas_thread
+from ...support.errors import InputError
 from ..attempt import Attempt
 from . import starts
 from .design import Design, design_of

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...certificate import DualPoint
-from ...problem import Problem, Vector, log_loss
+from ...core.arrays import Vector
+from ...core.certificate import DualPoint
+from ...core.loss import log_loss
+from ...core.problem import Problem
 from .barrier import Flips
 from .cones import CONES, Cone, Diamond, Faces
 from .design import Design
@@ -56,14 +58,16 @@ class Iterate:
     def _centre(self, problem: Problem, mu: float) -> None:
         """Choose lam and the slacks. From beta = 0 this is close to the central path, in any units."""
         beta = self.theta[: self.design.n]
-        size = problem.dual_norm(beta)
+        size = problem.ball.dual_norm(beta)
         self.lam = size * (1 + 1e-9) + (0.8 if size else 3.0) * mu / self.radius
         if self.kappa < math.inf:
             if size:
-                self.lam = max(self.lam, problem.best_lambda(self.design.all_rows(self.margins), size))
+                self.lam = max(
+                    self.lam, problem.flips(self.design.all_rows(self.margins), size).price(self.radius)
+                )
             # A row's distance from the kink is off by the first order of the error, not the second.
             self.flips = Flips(self.margins - self.kappa * self.lam, self.design.weights, min(10 * mu, 0.1))
-        self.cone = CONES[problem.dual_order](beta, self.lam, mu)
+        self.cone = CONES[problem.ball.dual_order](beta, self.lam, mu)
 
     @property
     def jammed(self) -> bool:

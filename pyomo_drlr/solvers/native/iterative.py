@@ -8,8 +8,8 @@ from functools import cache
 import numpy as np
 import scipy.sparse as sp
 
-from ...gram import cholesky
-from ...problem import Vector
+from ...core.arrays import Vector
+from ...core.gram import cholesky
 from .design import Design
 from .system import Curvature, Squares, Stepper
 

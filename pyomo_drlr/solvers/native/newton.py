@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...problem import Matrix, Vector
+from ...core.arrays import Matrix, Vector
 from .design import Design
 from .direct import by_columns, by_rows
 from .iterative import by_products

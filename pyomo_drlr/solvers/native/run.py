@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...certificate import DualPoint, check, null_dual, null_model
-from ...problem import Problem, Vector
-from ...results import Certificate
-from ...version import VERSION
+from ...core.arrays import Vector
+from ...core.certificate import DualPoint, check, null_dual, null_model
+from ...core.problem import Problem
+from ...core.results import Certificate
+from ...support.version import VERSION
 from ..attempt import Attempt
 from .design import Design, design_of
 from .interior import Iterate, Start

@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ...certificate import null_model
-from ...problem import Problem, Vector
+from ...core.arrays import Vector
+from ...core.certificate import null_model
+from ...core.problem import Problem
 from .design import Design
 from .interior import Start
 
@@ -73,7 +74,7 @@ def along(problem: Problem, trail: list[Waypoint]) -> Guess:
     def ahead(length: float) -> Guess:
         coef = last.coef + length * (last.coef - before.coef)
         margins = last.margins + length * (last.margins - before.margins)
-        value = problem.worst_loss(margins, problem.dual_norm(coef))
+        value = problem.worst_loss(margins, problem.ball.dual_norm(coef))
         return Guess(coef, last.intercept + length * (last.intercept - before.intercept), value, last.miss)
 
     # The solution is straight in the log of the radius where the classes are separable, else in the radius.

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...certificate import check, null_dual, spending
-from ...errors import InputError
-from ...problem import Problem
+from ...core.certificate import check, null_dual, spending
+from ...core.problem import Problem
+from ...support.errors import InputError
 from ..attempt import Attempt
 from . import starts
 from .design import MAX_SMALLER_SIDE, Design, design_of

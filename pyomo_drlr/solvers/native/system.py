@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...problem import Vector
+from ...core.arrays import Vector
 from .design import Design
 
 # From the forces on the margins, on beta and on lam, to the step in (theta, lam) and in the margins.

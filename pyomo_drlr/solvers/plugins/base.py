@@ -18,11 +18,11 @@ from pyomo.contrib.solver.common.results import Results, SolutionStatus, Termina
 from pyomo.contrib.solver.common.solution_loader import NoSolutionSolutionLoader, SolutionLoader
 from pyomo.contrib.solver.common.util import NoOptimalSolutionError
 
-from ...errors import InputError
+from ...core.arrays import Vector
 from ...formulations.exclusive import exclusive
 from ...formulations.program import Program, translate
 from ...formulations.training import Model
-from ...problem import Vector
+from ...support.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ from typing import Any, TextIO
 
 import casadi as ca
 
+from ...core.arrays import Vector
 from ...formulations.program import Program
-from ...problem import Vector
 from .base import Point, deferred_interrupt, refused_option
 from .derivatives import Derivatives
 

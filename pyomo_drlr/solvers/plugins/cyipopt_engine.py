@@ -16,8 +16,8 @@ import cyipopt
 import numpy as np
 from pyomo.common.tee import redirect_fd
 
+from ...core.arrays import Vector
 from ...formulations.program import Program
-from ...problem import Vector
 from .base import Point, refused_option
 from .derivatives import Derivatives
 

@@ -15,8 +15,8 @@ import casadi as ca
 import numpy as np
 import scipy.sparse as sp
 
+from ...core.arrays import Vector
 from ...formulations.program import Group, Program, Shape
-from ...problem import Vector
 
 _RUN = 32  # rows that are eliminated together
 

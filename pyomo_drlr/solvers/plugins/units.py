@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
+from ...core.arrays import Vector
 from ...formulations.program import Group, Program, Shape
-from ...problem import Vector
 
 _HUGE = 13  # as a power of 2
 

@@ -13,12 +13,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...errors import InputError
+from ...support.errors import InputError
+from ...support.wording import counted, quoted
 from ..grid import Grid, string_columns, to_table
 from ..options import ReadOptions, check_size
 from ..source import Data, lines_of
 from ..table import Table
-from ..wording import counted, quoted
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(

@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...errors import InputError
+from ...support.errors import InputError
+from ...support.wording import counted
 from ..cells import MISSING, tidy
 from ..grid import Grid, laid_out, string_columns
 from ..layout import HEAD_ROWS, Layout, Row, find_layout
@@ -19,7 +20,6 @@ from ..numerals import is_plain, proven_marks, read_numeral
 from ..options import SEPARATORS, ReadOptions, check_size
 from ..source import Data, first_lines, lines_of
 from ..table import Table, name_key
-from ..wording import counted
 from . import regular
 
 _HEAD_BYTES = 2**20

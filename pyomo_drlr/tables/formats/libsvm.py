@@ -12,12 +12,12 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.datasets import load_svmlight_file
 
-from ...errors import InputError
-from ...validation import LARGEST_VALUE
+from ...core.validation import LARGEST_VALUE
+from ...support.errors import InputError
+from ...support.wording import quoted
 from ..options import MAX_SPARSE_COLUMNS, ReadOptions
 from ..source import Data, lines_of
 from ..table import Table
-from ..wording import quoted
 
 
 def _load(data: bytes) -> tuple[Any, Any] | None:

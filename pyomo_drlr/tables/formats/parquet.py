@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from ...errors import InputError
+from ...support.errors import InputError
 from ..cells import as_text
 from ..grid import Grid, to_table
 from ..options import ReadOptions, check_size

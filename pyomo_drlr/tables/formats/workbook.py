@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from ...errors import InputError
+from ...support.errors import InputError
+from ...support.wording import names, quoted
 from ..cells import as_text
 from ..grid import Grid, laid_out, string_columns
 from ..layout import HEAD_ROWS, Row, find_layout
 from ..options import ReadOptions, check_size
 from ..source import Data
 from ..table import Table, match_names
-from ..wording import names, quoted
 
 _LONGEST_GAP = 1000
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pyomo_drlr import risk_bounds
-from pyomo_drlr.datasets.synthetic import axis_beta
+from pyomo_drlr.experiments.datasets.synthetic import axis_beta
 from pyomo_drlr.experiments.paper import experiment1, experiment2, experiment3, samples
 from pyomo_drlr.experiments.paper.trials import Runner
 

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from pyomo_drlr import DRLogisticRegressionCV, Problem
-from pyomo_drlr.datasets.synthetic import logistic_sample
+from pyomo_drlr.experiments.datasets.synthetic import logistic_sample
 from pyomo_drlr.experiments.paper import samples, table1
 from pyomo_drlr.experiments.paper.trials import Runner
 

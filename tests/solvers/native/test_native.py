@@ -10,8 +10,8 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from pyomo_drlr import InputError, Problem, SolveError, certify, solve, solve_path
-from pyomo_drlr.copies import condensed
-from pyomo_drlr.gram import RepeatedGram
+from pyomo_drlr.core.copies import condensed
+from pyomo_drlr.core.gram import RepeatedGram
 from pyomo_drlr.solvers.native.design import BorrowedDesign, Design, design_of
 from tests.pyomo_support import noisy
 from tests.random_problems import failures, random_problem

@@ -1,0 +1,22 @@
+"""How the command line spells the keywords that the library's notes and errors name."""
+
+from __future__ import annotations
+
+import shlex
+from typing import Any
+
+# The flags that are not their keyword with hyphens.
+_RENAMED = {
+    "fit_intercept": "intercept",
+    "n_jobs": "jobs",
+    "sample_weight": "weights",
+    "solver_options": "solver-option",
+}
+
+
+def as_flag(keyword: str, value: Any) -> str:
+    name = _RENAMED.get(keyword, keyword.replace("_", "-"))
+    if value is None or isinstance(value, bool):
+        return f"--no-{name}" if value is False else f"--{name}"
+    values = value if isinstance(value, list | tuple) else [value]
+    return f"--{name} {shlex.join(map(str, values))}"

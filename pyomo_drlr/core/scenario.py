@@ -1,0 +1,274 @@
+"""A worst-case distribution as arrays and data frames. It is held as the changes to the sample."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from ..support.display import LISTED, Displayed, html_attributes, html_paragraph, html_table
+from ..support.errors import InputError
+from ..support.wording import counted, number, percent, quoted
+from .arrays import Indices, Matrix, Vector
+from .problem import Problem
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Target: TypeAlias = Literal["log_loss", "misclassification"]
+
+ACTIONS = ["none", "flip", "move", "flip and move"]
+_BLOCK_CELLS = 1 << 18
+
+
+def blocks(rows: Indices, problem: Problem) -> list[Indices]:
+    """The rows in groups whose copies fit the processor's cache."""
+    cells = problem.X.nnz // problem.n_rows + 1 if problem.is_sparse else problem.n_features
+    return np.array_split(rows, len(rows) * cells // _BLOCK_CELLS + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """The way back from a problem's features to the file's own values: ``feature * scale + offset``."""
+
+    scale: Vector
+    offset: Vector
+
+    @classmethod
+    def of(cls, encoder: Any, n_features: int) -> Units:
+        """The units of a ``TableEncoder``, an ``Encoding`` or a scaler. None keeps the problem's own."""
+        if encoder is None:
+            return cls(np.ones(n_features), np.zeros(n_features))
+        far = 2.0**30  # the slope of a long step loses no digits to a large offset
+        probes = np.array([np.zeros(n_features), np.full(n_features, far), np.linspace(-3, 7, n_features)])
+        try:
+            encoder = getattr(encoder, "encoding_", encoder)
+            decode = getattr(encoder, "decode", None) or encoder.inverse_transform
+            offset, end, check = np.asarray(decode(probes.copy()), dtype=np.float64)
+            scale = (end - offset) / far
+            if np.allclose(probes[2] * scale + offset, check, rtol=1e-9, atol=1e-6 * np.abs(scale)):
+                return cls(scale, offset)
+        except (AttributeError, TypeError, ValueError):
+            pass
+        raise InputError(
+            f"encoder must be a fitted TableEncoder, or a scaler that shifts and scales each of the "
+            f"{n_features} features. This {type(encoder).__name__} is neither."
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WorstCase(Displayed):
+    """A weighted sample inside the ball: the points ``X``, their labels ``y`` and their ``weights``.
+
+    Point i comes from row i of the problem. If only a part of some row's weight is attacked, that part is one
+    more point, at the end.
+
+    Attributes:
+        loss: What the adversary maximised: "log_loss" or "misclassification".
+        value: That loss's mean under this distribution.
+        supremum: Its least upper bound over the ball: the objective of (7), or R_max of (10a).
+        rows: The row of the problem that each point comes from, counting from 0.
+        flipped: Whether each point's label is flipped.
+        distances: How far each point moved, in the problem's norm.
+        direction: The step of length 1 that raises the score most. A point labelled positive moves against
+            it, and a point labelled negative along it.
+        margins_before, margins: The classifier's margin at each point, before and after the attack.
+    """
+
+    problem: Problem
+    coef: Vector
+    loss: Target
+    value: float
+    supremum: float
+    rows: Indices
+    weights: Vector
+    flipped: NDArray[np.bool_]
+    distances: Vector
+    direction: Vector
+    margins_before: Vector
+    margins: Vector
+    units: Units
+
+    def __repr__(self) -> str:
+        return (
+            f"WorstCase({self.loss}={self.value:.6g}, shortfall={self.shortfall:.2g}, cost={self.cost:.6g}, "
+            f"n_flipped={self.n_flipped}, n_moved={self.n_moved})"
+        )
+
+    @property
+    def shortfall(self) -> float:
+        """How much worse than this one any distribution in the ball can be."""
+        return max(self.supremum - self.value, 0.0)
+
+    @property
+    def n_flipped(self) -> int:
+        """The number of rows whose label is flipped, for all or a part of their weight."""
+        return len(np.unique(self.rows[self.flipped]))
+
+    @property
+    def n_moved(self) -> int:
+        return int(np.count_nonzero(self.distances))
+
+    @cached_property
+    def costs(self) -> Vector:
+        """What each point takes of the radius: its weight times its distance, plus kappa if it is flipped."""
+        return self.weights * (self.distances + np.where(self.flipped, self.problem.kappa, 0.0))
+
+    @property
+    def cost(self) -> float:
+        """The cost of carrying the sample to this distribution, which is at most the radius."""
+        return float(self.costs.sum())
+
+    @cached_property
+    def attacked(self) -> Indices:
+        """The points that are flipped or moved: the dearest first, and among equals the most harmed."""
+        points = np.flatnonzero(self.flipped | (self.distances > 0))
+        return points[np.lexsort((self.margins[points], -self.costs[points]))]
+
+    def _signs(self, points: Any) -> Vector:
+        signs = self.problem.y[self.rows[points]]
+        return np.where(self.flipped[points], -signs, signs)
+
+    def _features(self, points: Any) -> Matrix:
+        X = self.problem.X[self.rows[points]]
+        steps = -self._signs(points) * self.distances[points]
+        if self.problem.is_sparse:
+            return X + sp.csr_array(steps[:, None]) @ sp.csr_array(self.direction[None, :])
+        for block in blocks(np.flatnonzero(steps), self.problem):
+            X[block] += steps[block, None] * self.direction
+        return X
+
+    @cached_property
+    def X(self) -> Matrix:
+        """The points, in the problem's units, and sparse if its rows are. They are built on first use."""
+        return self._features(slice(None))
+
+    @cached_property
+    def y(self) -> NDArray[Any]:
+        """The points' labels, as the problem was given them."""
+        return self.problem.labels_of(self._signs(slice(None)))
+
+    def trace(self, feature: int, points: Indices) -> tuple[Vector, Vector]:
+        """One feature of some points in the file's own units, before and after the attack."""
+        column = self.problem.X[self.rows[points], np.full(len(points), feature)]
+        step = -self._signs(points) * self.distances[points] * self.direction[feature]
+        scale, offset = self.units.scale[feature], self.units.offset[feature]
+        return column * scale + offset, (column + step) * scale + offset
+
+    def _record(self, points: Any) -> pd.DataFrame:
+        import pandas as pd
+
+        actions = self.flipped[points] + 2 * (self.distances[points] > 0)
+        columns = {
+            "label": self.problem.labels_of(self._signs(points)),
+            "weight": self.weights[points],
+            "action": pd.Categorical.from_codes(actions, pd.Index(ACTIONS)),
+            "distance": self.distances[points],
+            "cost": self.costs[points],
+        }
+        return pd.DataFrame(columns, index=pd.Index(self.rows[points], name="row"))
+
+    def changes(self, limit: int | None = None) -> pd.DataFrame:
+        """The first ``limit`` attacked points, or all, without their features. The index is the row."""
+        points = self.attacked[:limit]
+        frame = self._record(points)
+        frame.insert(0, "label_before", self.problem.labels_of(self.problem.y[self.rows[points]]))
+        return frame.assign(margin_before=self.margins_before[points], margin=self.margins[points])
+
+    def steps(self) -> pd.DataFrame:
+        """The features along which points move, by their ``share`` of the change in the score.
+
+        ``step`` is the change, in the file's own units, per unit of distance towards the positive class.
+        """
+        import pandas as pd
+
+        effects = self.direction * self.coef
+        used = np.argsort(-effects, kind="stable")[: np.count_nonzero(self.direction)]
+        names = self.problem.feature_names
+        return pd.DataFrame(
+            {"step": (self.direction * self.units.scale)[used], "share": effects[used] / effects.sum()},
+            index=pd.Index([names[j] for j in used], name="feature"),
+        )
+
+    def to_frame(self, attacked_only: bool = False) -> pd.DataFrame:
+        """The points in the file's own units, then their label, weight, action, distance and cost.
+
+        The index is the row. Where a feature has one of those five names, ours gains an underscore.
+        """
+        import pandas as pd
+
+        points = self.attacked if attacked_only else slice(None)
+        X, record, names = self._features(points), self._record(points), list(self.problem.feature_names)
+        if self.problem.is_sparse:
+            columns = sp.csc_array(X * self.units.scale)
+            values = {j: _sparse_column(columns, j, self.units.offset[j]) for j in range(len(names))}
+            features = pd.DataFrame(values, copy=False).set_axis(record.index).set_axis(names, axis=1)
+        else:
+            X *= self.units.scale
+            X += self.units.offset
+            features = pd.DataFrame(X, record.index, names, copy=False)
+        while taken := set(record.columns) & set(names):
+            record = record.rename(columns={name: f"{name}_" for name in taken})
+        return pd.concat([features, record], axis=1)
+
+    def to_dict(self, limit: int | None = None) -> dict[str, Any]:
+        """The attack as strict JSON values, with at most ``limit`` rows and features listed."""
+        names = "loss", "value", "supremum", "shortfall", "cost", "n_flipped", "n_moved"
+        steps = self.steps()[: limit if self.n_moved else 0]
+        return {name: getattr(self, name) for name in names} | {
+            "features": steps.reset_index().to_dict("records"),
+            "rows": self.changes(limit).reset_index().to_dict("records"),
+        }
+
+    def describe(self) -> str:
+        """What the adversary does, and what that achieves."""
+        deeds = []
+        if self.n_flipped:
+            share = percent(min(float(self.weights @ self.flipped), 1.0))
+            deeds.append(f"flips the label of {counted(self.n_flipped, 'row')} ({share} of the data)")
+        if self.n_moved:
+            share = percent(min(float(self.weights @ (self.distances > 0)), 1.0))
+            how = "by" if self.n_moved == 1 else "by at most"
+            furthest = number(float(self.distances.max()))
+            deeds.append(f"moves {counted(self.n_moved, 'row')} ({share} of the data) {how} {furthest}")
+        name, value = (
+            ("mean log-loss", number(self.value, 4))
+            if self.loss == "log_loss"
+            else ("error rate", percent(self.value))
+        )
+        if not deeds:
+            return f"The adversary can do nothing that raises the {name} above {value}."
+        return f"To raise the {name} to {value}, the adversary {' and '.join(deeds)}."
+
+    def describe_moves(self) -> str:
+        """The features along which rows move, if any do."""
+        if not self.n_moved:
+            return ""
+        steps = self.steps()
+        if len(steps) == 1:
+            return f"Rows move along {quoted(steps.index[0])} alone."
+        leading = [f"{quoted(name)} ({percent(share)})" for name, share in steps["share"].iloc[:3].items()]
+        return f"Rows move along {len(steps):,} features. Most effective: {', '.join(leading)}."
+
+    def _html(self) -> str:
+        changes = self.changes(LISTED).reset_index()
+        rest = len(self.attacked) - len(changes)
+        return (
+            html_paragraph(self.describe(), self.describe_moves())
+            + html_attributes(self, "value supremum shortfall cost")
+            + (html_table(changes.itertuples(index=False), list(changes.columns)) if len(changes) else "")
+            + html_paragraph(f"And {rest:,} more, in changes()." if rest else "")
+        )
+
+
+def _sparse_column(matrix: Matrix, column: int, offset: float) -> Any:
+    """One column plus its offset. pandas 3.0's own conversion would turn the zeros into missing values."""
+    from pandas.arrays import SparseArray
+
+    values, span = np.full(matrix.shape[0], offset), slice(*matrix.indptr[column : column + 2])
+    values[matrix.indices[span]] += matrix.data[span]
+    return SparseArray(values, fill_value=float(offset))

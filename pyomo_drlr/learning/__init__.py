@@ -1,0 +1,1 @@
+"""Learning from a sample: folds, the choice of the ball, guarantees, scores and the estimators."""

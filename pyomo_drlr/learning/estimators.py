@@ -1,0 +1,210 @@
+"""scikit-learn classifiers over ``solve`` and ``cross_validate``."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..core import validation
+from ..core.problem import Problem
+from ..core.results import RiskBounds
+from ..solvers.dispatch import solve
+from ..support.errors import InputError
+from .classifier import LinearClassifier
+from .selection import class_factors, cross_validate
+
+# Without tuning, the adversary may flip one row's label, or move the rows by as much in all. Like
+# scikit-learn's C = 1, that suits standardised features and fades as the sample grows.
+DEFAULT_KAPPA = 5.0
+FEWEST_ROWS_COUNTED = 100  # a larger radius would leave a small sample with beta = 0
+
+
+def _default_radius(n_rows: int, sample_weight: Any) -> float:
+    """Weights count as rows, unless they have been scaled down to less than a row each."""
+    count = float(n_rows)
+    if sample_weight is not None:
+        shares = validation.weights(sample_weight, n_rows)
+        total = float(np.asarray(sample_weight).max()) / float(shares.max())  # a sum could overflow
+        count = max(float(np.count_nonzero(shares)), total)
+    return DEFAULT_KAPPA / max(count, FEWEST_ROWS_COUNTED)
+
+
+class _RobustClassifier(LinearClassifier):
+    norm: Any
+    fit_intercept: bool
+    class_weight: Any
+    solver: Any
+    tol: float
+    solver_options: dict[str, Any] | None
+
+    def _validated(self, X: Any, y: Any) -> tuple[Any, Any]:
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        check_classification_targets(y)
+        if (count := len(np.unique(y))) > 2:
+            raise InputError(
+                f"Only binary classification is supported. y has {count} classes: "
+                "wrap the estimator in OneVsRestClassifier."
+            )
+        return X, y
+
+    def _problem(self, X: Any, y: Any, sample_weight: Any, *ball: Any, classes: Any = None) -> Problem:
+        names = getattr(self, "feature_names_in_", None)
+        radius, kappa, norm = ball
+        problem = Problem(
+            X, y, radius, kappa, norm, self.fit_intercept, sample_weight, classes=classes, feature_names=names
+        )
+        if self.class_weight is None:
+            return problem
+        return problem.take(slice(None), problem.weights * class_factors(problem, self.class_weight))
+
+    def _solve(self, X: Any, y: Any, sample_weight: Any, *ball: Any) -> Self:
+        problem = self._problem(X, y, sample_weight, *ball)
+        self.solution_ = solve(problem, self.solver, self.tol, self.solver_options)
+        self.radius_, self.kappa_ = problem.radius, problem.kappa
+        return self._adopt(self.solution_, np.array(problem.classes, dtype=y.dtype))
+
+    def problem(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Problem:
+        """These rows in the fitted ball, class weights included, for ``guarantee`` or ``build_model``."""
+        check_is_fitted(self)
+        X, y = validate_data(self, X, y, accept_sparse="csr", reset=False)
+        fit = self.solution_
+        return self._problem(
+            X, y, sample_weight, fit.radius, fit.kappa, fit.norm, classes=self.classes_.tolist()
+        )
+
+    def risk_bounds(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        radius: float | None = None,
+        solver: Any = "native",
+    ) -> RiskBounds:
+        """The range of the error rate over the distributions within ``radius`` (the fit's own) of these rows.
+
+        This is no confidence interval; ``guarantee`` gives one.
+        """
+        from ..solvers.risk import risk_bounds
+
+        problem = self.problem(X, y, sample_weight).replace(radius=radius)
+        return risk_bounds(problem, self.coef_, self.intercept_[0], solver)
+
+
+class DRLogisticRegression(_RobustClassifier):
+    """Wasserstein distributionally robust logistic regression with a given radius and kappa.
+
+    The features are never rescaled: the radius and kappa are in their units.
+
+    Args:
+        radius: The paper's epsilon. None is 5 / rows, at most 0.05, which suits standardised features.
+        kappa: The cost of flipping a label. ``inf`` forbids flips.
+        norm: 1, 2 or ``inf``, the norm that measures moves of the features. ``inf`` gives a sparse fit.
+        fit_intercept: Whether there is an intercept.
+        class_weight: None, "balanced", or a dict from labels to weights.
+        solver, tol, solver_options: As in ``solve``.
+
+    Attributes:
+        coef_, intercept_, classes_, n_features_in_, feature_names_in_: As in ``LogisticRegression``.
+        radius_, kappa_: The ball of the fit.
+        solution_: The certified ``Solution``, with its objective and gap.
+    """
+
+    def __init__(
+        self,
+        radius: float | None = None,
+        kappa: float = DEFAULT_KAPPA,
+        norm: float = 2,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        solver: Any = "native",
+        tol: float = 1e-6,
+        solver_options: dict[str, Any] | None = None,
+    ) -> None:
+        self.radius = radius
+        self.kappa = kappa
+        self.norm = norm
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.solver = solver
+        self.tol = tol
+        self.solver_options = solver_options
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Solve problem (7) on these rows."""
+        X, y = self._validated(X, y)
+        radius = _default_radius(len(y), sample_weight) if self.radius is None else self.radius
+        return self._solve(X, y, sample_weight, radius, self.kappa, self.norm)
+
+
+class DRLogisticRegressionCV(_RobustClassifier):
+    """``DRLogisticRegression`` with the radius and kappa chosen by cross-validation, then fitted on all rows.
+
+    Args:
+        radii, kappas, cv, scoring, n_jobs, random_state: As in ``cross_validate``.
+        norm, fit_intercept, class_weight: As in ``DRLogisticRegression``.
+        solver, tol, solver_options: For the final fit. The folds are fitted by the native solver.
+        verbose: Whether long work shows a progress bar on a terminal.
+
+    Attributes:
+        radius_, kappa_: The choice.
+        selection_: The ``Selection``, with the grid and its scores.
+        coef_, intercept_, classes_, solution_: As in ``DRLogisticRegression``.
+    """
+
+    def __init__(
+        self,
+        radii: ArrayLike | None = None,
+        kappas: ArrayLike | None = None,
+        cv: Any = 5,
+        scoring: Any = "neg_log_loss",
+        n_jobs: int | None = None,
+        norm: float = 2,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        solver: Any = "native",
+        tol: float = 1e-6,
+        solver_options: dict[str, Any] | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.radii = radii
+        self.kappas = kappas
+        self.cv = cv
+        self.scoring = scoring
+        self.n_jobs = n_jobs
+        self.norm = norm
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.solver = solver
+        self.tol = tol
+        self.solver_options = solver_options
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Choose the ball, and solve problem (7) in it. Rows of one group stay in one fold."""
+        X, y = self._validated(X, y)
+        choice = self.selection_ = cross_validate(
+            X,
+            y,
+            radii=self.radii,
+            kappas=self.kappas,
+            norm=self.norm,
+            fit_intercept=self.fit_intercept,
+            sample_weight=sample_weight,
+            class_weight=self.class_weight,
+            cv=self.cv,
+            groups=groups,
+            scoring=self.scoring,
+            random_state=self.random_state,
+            n_jobs=self.n_jobs,
+            progress=self.verbose,
+        )
+        return self._solve(X, y, sample_weight, choice.radius, choice.kappa, choice.norm)

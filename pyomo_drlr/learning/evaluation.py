@@ -1,0 +1,188 @@
+"""Scores on held-out rows, for DRLR beside plain (LR) and regularised (RLR) logistic regression."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core import validation
+from ..core.arrays import Vector
+from ..core.loss import log_loss
+from ..core.problem import Problem
+from ..core.results import Solution, json_number
+from ..solvers.dispatch import solve
+from ..support.display import Displayed, html_paragraph, html_table
+from ..support.errors import InputError
+from .candidates import default_radii, rounded
+from .folds import Blocks
+from .scoring import is_right
+from .selection import cross_validate, fit_path
+
+CVAR_LEVEL = 0.05
+SEPARABLE_NOTE = (
+    "The training rows are separable, wholly or in part, so LR has no optimum. The fit at the slight radius "
+    "{:g} stands in for it."
+)
+
+
+@dataclass(frozen=True)
+class Scores(Displayed):
+    """How a classifier does on some rows.
+
+    Attributes:
+        ccr: The share classified correctly, from 0 to 1.
+        log_loss, hinge: The means of log(1 + exp(-m)) and max(0, 1 - m) over the margins m.
+        auc: The area under the ROC curve. None without the labels, or when they are all of one class.
+        cvar: The mean log-loss of the worst 5% of the rows.
+    """
+
+    ccr: float
+    log_loss: float
+    hinge: float
+    auc: float | None
+    cvar: float
+
+    def to_dict(self) -> dict[str, float | None]:
+        return asdict(self)
+
+
+def cvar(losses: ArrayLike, level: ArrayLike = CVAR_LEVEL, weights: ArrayLike | None = None) -> Any:
+    """The mean of the worst ``level`` of the losses, for one level in (0, 1] or an array of them."""
+    values, levels = np.asarray(losses, dtype=np.float64), np.asarray(level, dtype=np.float64)
+    if not ((levels > 0) & (levels <= 1)).all():
+        raise InputError(f"The level of a CVaR is a share above 0 and at most 1, not {levels}.")
+    order = np.argsort(values)[::-1]
+    shares = validation.weights(weights, len(values))[order]
+    mass, total = np.pad(np.cumsum([shares, shares * values[order]], axis=1), ((0, 0), (1, 0)))
+    return np.interp(levels, mass, total) / levels
+
+
+def _auc(decisions: Vector, positive: Any, weights: Vector) -> float | None:
+    rank = np.unique(decisions, return_inverse=True)[1]
+    ups, downs = np.bincount(rank, weights * positive), np.bincount(rank, weights * ~positive)
+    pairs = ups.sum() * downs.sum()
+    return float(ups @ (np.cumsum(downs) - downs / 2) / pairs) if pairs else None
+
+
+def scores(margins: ArrayLike, weights: ArrayLike | None = None, *, y: ArrayLike | None = None) -> Scores:
+    """Score the margins y (<beta, x> + b).
+
+    The labels ``y``, as -1 and +1, are needed for the AUC. With them a margin of 0 counts as a prediction of
+    the negative class, as in ``predict``; without them it counts as an error.
+    """
+    values = np.asarray(margins, dtype=np.float64)
+    signs = None if y is None else np.asarray(y, dtype=np.float64)
+    if values.ndim != 1 or not np.isfinite(values).all():
+        raise InputError("The margins must be one finite number per row.")
+    if signs is not None and (signs.shape != values.shape or (np.abs(signs) != 1).any()):
+        raise InputError("y must be -1 or +1 for each margin, as in Problem.y.")
+    shares, losses = validation.weights(weights, len(values)), log_loss(values)
+    return Scores(
+        ccr=float(np.average(is_right(values, signs), weights=shares)),
+        log_loss=float(shares @ losses),
+        hinge=float(shares @ np.maximum(1 - values, 0)),
+        auc=None if signs is None else _auc(values * signs, signs > 0, shares),
+        cvar=float(cvar(losses, CVAR_LEVEL, shares)),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison(Displayed):
+    """The fits named LR, RLR and DRLR, in that order, and their margins and scores on held-out rows."""
+
+    solutions: dict[str, Solution]
+    margins: dict[str, Vector]
+    scores: dict[str, Scores]
+    rows: int
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        radius = self.solutions["LR"].radius
+        return (SEPARABLE_NOTE.format(radius),) if radius else ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The comparison as strict JSON values."""
+        models = {
+            name: {"radius": fit.radius, "kappa": json_number(fit.kappa), "status": fit.status}
+            | self.scores[name].to_dict()
+            for name, fit in self.solutions.items()
+        }
+        return {"rows": self.rows, "cvar_level": CVAR_LEVEL, "models": models, "notes": list(self.notes)}
+
+    def _html(self) -> str:
+        models = self.to_dict()["models"]
+        rows = ([name, *row.values()] for name, row in models.items())
+        return html_table(rows, ["", *models["DRLR"]]) + html_paragraph(*self.notes)
+
+
+def _rlr_radius(problem: Problem, random_state: Any, n_jobs: int | None) -> float:
+    weights = problem.weights / problem.weights.max()
+    if Blocks.of(problem, weights).rarer_count(problem.y) < 2:  # no fold could hold that class out
+        return problem.radius
+    return cross_validate(
+        problem.X,
+        problem.y,
+        kappas=[math.inf],
+        norm=problem.norm,
+        fit_intercept=problem.fit_intercept,
+        sample_weight=weights,
+        random_state=random_state,
+        n_jobs=n_jobs,
+    ).radius
+
+
+def compare(
+    problem: Problem,
+    X_test: Any,
+    y_test: ArrayLike,
+    test_weight: ArrayLike | None = None,
+    *,
+    solution: Solution | None = None,
+    rlr_radius: float | None = None,
+    tol: float = 1e-6,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> Comparison:
+    """Fit LR, RLR and DRLR on the problem's rows, and score them on others.
+
+    Args:
+        problem: The training rows, and the ball of DRLR.
+        X_test, y_test, test_weight: The held-out rows, labelled with one or both of ``problem.classes``.
+        solution: DRLR's solution, if it is at hand.
+        rlr_radius: The radius of RLR (kappa = inf). By default cross-validation on the training rows
+            chooses it, with ``random_state`` and ``n_jobs``. If a class has a single row, it is DRLR's.
+        tol: The gap of the fits.
+    """
+    test = Problem(X_test, y_test, sample_weight=test_weight, classes=problem.classes)
+    if test.n_features != problem.n_features:
+        raise InputError(
+            f"The test rows have {test.n_features} features, the training rows {problem.n_features}."
+        )
+    names, expected = test.feature_names, problem.feature_names
+    if hasattr(X_test, "columns") and names != expected:
+        if sorted(names) == sorted(expected):
+            raise InputError("The test columns are in another order than the training columns. Reorder them.")
+        if any(name != f"x{j}" for j, name in enumerate(expected)):  # the training columns had names too
+            found, wanted = next(pair for pair in zip(names, expected, strict=True) if pair[0] != pair[1])
+            raise InputError(
+                f"The test rows have the column {found!r} where the training rows have {wanted!r}."
+            )
+    if rlr_radius is None:
+        rlr_radius = _rlr_radius(problem, random_state, n_jobs)
+    robust = solution or solve(problem, "native", tol)
+    # One model solved twice would differ within tol, and could classify a row differently.
+    same = robust.optimal and (robust.radius, robust.kappa) == (rlr_radius, math.inf)
+    plain, *own = fit_path(problem.replace(kappa=math.inf), [0.0] if same else [0.0, rlr_radius], tol=tol)
+    if not plain.optimal:  # where its solver happened to stop would make a straw man of the baseline
+        (slight,) = rounded(default_radii(problem, problem.n_rows)[-1:] / 10)
+        plain = solve(problem.replace(radius=slight, kappa=math.inf), "native", tol)
+    solutions = {"LR": plain, "RLR": own[0] if own else robust, "DRLR": robust}
+    margins = {
+        name: test.margins(*test.classifier(fit.coef, fit.intercept)) for name, fit in solutions.items()
+    }
+    scored = {name: scores(values, test.weights, y=test.y) for name, values in margins.items()}
+    return Comparison(solutions, margins, scored, test.n_rows)

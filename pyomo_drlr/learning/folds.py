@@ -1,0 +1,187 @@
+"""Which rows train and which validate, such that a weight of k acts as k copies of its row.
+
+Rows are dealt to folds in *blocks*. Copies of a row normally form one block: a copy in the training part
+would give away the row held out, and the smallest radius would always win. The exception is a table so
+coarse that independent rows coincide, such as a few categories. There each copy is a block of its own.
+"""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from ..core.arrays import Matrix, Vector
+from ..core.copies import Rows, distinct_rows
+from ..core.problem import Problem
+from ..support.errors import InputError
+
+_COARSE_SAMPLE = 256  # distinct rows that decide whether a table is coarse
+_COARSE_MATCHES = 0.02  # chance matches per row from which it is
+_MOST_COPIES = 2_000_000  # larger counts are dealt in bundles
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """The rows on each side of a split, with their weights there."""
+
+    train: Rows
+    train_weights: Vector
+    test: Rows
+    test_weights: Vector
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise InputError(f"The seed must be a whole number, at least 0, not {random_state!r}.") from None
+
+
+def _is_coarse(X: Matrix, distinct: Rows) -> bool:
+    """Whether rows would coincide by chance, were the columns independent."""
+    sample = X[distinct[:: -(-len(distinct) // _COARSE_SAMPLE)]]
+    if sp.issparse(sample):
+        sample = sample[:, np.unique(sample.indices)].toarray()
+    ordered = np.sort(sample, axis=0)
+    position = np.arange(len(ordered))[:, None]
+    starts_run = np.diff(ordered, axis=0, prepend=-np.inf) > 0
+    equal_before = position - np.maximum.accumulate(position * starts_run, axis=0)
+    agreement = (2 * equal_before + 1).sum(axis=0) / len(ordered) ** 2
+    return bool(len(distinct) * agreement.prod() >= _COARSE_MATCHES)
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """A sample cut into the blocks that count as independent draws.
+
+    ``rows``, ``weights`` and ``block`` have an entry per piece of a row, and ``positive`` one per block.
+    """
+
+    rows: Rows
+    weights: Vector
+    block: Rows
+    positive: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, problem: Problem, weights: Vector, groups: Any = None) -> Blocks:
+        """Cut a sample whose ``weights`` are as the user gave them. Rows of one group form one block."""
+        rows = np.flatnonzero(weights)
+        if groups is not None:
+            block = _group_numbers(groups, problem.n_rows, rows)
+            pieces = weights[rows]
+        else:
+            block, distinct = distinct_rows(problem.X, problem.y, rows)
+            pieces = weights[rows]
+            if (len(distinct) < len(rows) or pieces.max() > 1) and _is_coarse(problem.X, distinct):
+                rows = rows[np.argsort(block, kind="stable")]
+                rows, pieces = _copies(rows, weights[rows])
+                block = np.arange(len(rows))
+        # A group with both labels is dealt with the rarer class, which is the one that needs spreading.
+        rare = 1.0 if pieces @ problem.y[rows] <= 0 else -1.0
+        has_rare = np.bincount(block, problem.y[rows] == rare) > 0
+        return cls(rows, pieces, block, has_rare == (rare > 0))
+
+    def __len__(self) -> int:
+        return len(self.positive)
+
+    @property
+    def totals(self) -> Vector:
+        return np.asarray(np.bincount(self.block, self.weights), dtype=np.float64)
+
+    @property
+    def noise(self) -> float:
+        """The standard error of a difference between the class means, in standard deviations."""
+        positives = int(self.positive.sum())
+        return math.sqrt(1 / max(positives, 1) + 1 / max(len(self) - positives, 1))
+
+    def rarer_count(self, y: Vector) -> int:
+        """The number of blocks that hold the class that is in fewer of them."""
+        return min(int(np.count_nonzero(np.bincount(self.block[y[self.rows] == sign]))) for sign in (-1, 1))
+
+    def thinned(self, limit: int, rng: np.random.Generator) -> Blocks:
+        """About ``limit`` blocks, reweighted to stand for all. A rare class and heavy blocks all stay."""
+        if len(self) <= limit:
+            return self
+        totals, chance = self.totals, np.empty(len(self))
+        rarer = min(int(self.positive.sum()), int((~self.positive).sum()), limit // 2)
+        for members in (self.positive, ~self.positive):
+            count, share = members.sum(), totals[members] / totals[members].sum()
+            quota = min(max(limit // 2, limit - rarer), count)
+            chance[members] = 1.0 if quota == count else np.minimum(quota * share, 1.0)
+        kept = rng.random(len(self)) < chance
+        pieces = kept[self.block]
+        weights = (self.weights / chance[self.block])[pieces]
+        return Blocks(
+            self.rows[pieces], weights, (np.cumsum(kept) - 1)[self.block[pieces]], self.positive[kept]
+        )
+
+    def deal(self, n_folds: int, rng: np.random.Generator) -> list[Fold]:
+        """Shuffle the blocks of each class, and deal them round the folds."""
+        order = rng.permutation(len(self))
+        order = order[np.argsort(self.positive[order], kind="stable")]
+        fold = (np.argsort(order) % n_folds)[self.block]
+        return [Fold(*self._side(fold != k), *self._side(fold == k)) for k in range(n_folds)]
+
+    def _side(self, pieces: NDArray[np.bool_]) -> tuple[Rows, Vector]:
+        weights = np.asarray(np.bincount(self.rows[pieces], self.weights[pieces]), dtype=np.float64)
+        rows = np.flatnonzero(weights)
+        return rows, weights[rows]
+
+
+def _copies(rows: Rows, weights: Vector) -> tuple[Rows, Vector]:
+    """Whole weights as that many copies. Other weights are no counts, and leave their rows in one piece."""
+    if (weights != np.round(weights)).any():
+        return rows, weights
+    counts = np.ceil(weights * min(1.0, _MOST_COPIES / weights.sum())).astype(np.intp)
+    return np.repeat(rows, counts), np.repeat(weights / counts, counts)
+
+
+def _group_numbers(groups: Any, n_rows: int, rows: Rows) -> Rows:
+    values = np.asarray(groups)
+    if values.shape != (n_rows,):
+        raise InputError(f"groups has shape {values.shape}, but there are {n_rows} rows.")
+    with suppress(TypeError):
+        if (values == values).all():  # NaN is not
+            return np.unique(values[rows], return_inverse=True)[1]
+    raise InputError("groups has missing values, or mixes text and numbers.")
+
+
+def stratified(blocks: Blocks, y: Vector, n_folds: Any, rng: np.random.Generator) -> list[Fold]:
+    """``n_folds`` folds that each hold both classes, or fewer folds where the rarer class requires that."""
+    if not isinstance(n_folds, Integral) or int(n_folds) < 2:
+        raise InputError(f"cv must be at least 2 folds, or a scikit-learn splitter, not {n_folds!r}.")
+    rarer = blocks.rarer_count(y)
+    if rarer < 2:
+        raise InputError(
+            "Cross-validation needs each class in at least 2 distinct rows or groups, but one class has "
+            "only 1. Add rows of that class, or fix the radius and kappa."
+        )
+    return blocks.deal(min(int(n_folds), rarer), rng)
+
+
+def from_splitter(cv: Any, X: Any, y: Any, weights: Vector, groups: Any) -> list[Fold]:
+    """The folds of a scikit-learn splitter or of a list of (train, test) pairs, without weightless rows."""
+    from sklearn.model_selection import check_cv
+
+    def side(selected: Any) -> tuple[Rows, Vector]:
+        rows = np.arange(len(weights))[selected]
+        rows = rows[weights[rows] > 0]
+        return rows, weights[rows]
+
+    try:
+        folds = [Fold(*side(train), *side(test)) for train, test in check_cv(cv).split(X, y, groups)]
+    except (ValueError, IndexError) as error:
+        raise InputError(f"cv cannot split these rows: {error}") from None
+    folds = [fold for fold in folds if len(fold.test)]
+    if not folds:
+        raise InputError("cv gives no split with rows to validate on.")
+    return folds

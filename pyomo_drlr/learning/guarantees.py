@@ -1,0 +1,308 @@
+"""Bounds on the loss and the error on new data, calibrated by resampling, and the radii that attain them.
+
+Refits of the same problem predict rows that they have not seen. Each quantity is a mean over those rows, and
+is bounded as Clopper and Pearson bound a proportion: with one more row, of the worst kind, added to the
+sample. The radii are then the smallest at which Theorems 2 and 3 give these bounds.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv, ndtri
+
+from ..core.arrays import Vector
+from ..core.loss import log_loss
+from ..core.problem import Problem
+from ..core.results import Solution, json_number
+from ..core.risk_curve import RiskCurve
+from ..solvers.dispatch import solve
+from ..support import checks, parallel
+from ..support.display import Displayed, html_attributes, html_paragraph
+from ..support.errors import InputError
+from . import candidates as grid
+from .folds import Blocks, Fold, generator, stratified
+from .scoring import is_right, path_margins
+from .selection import Resampler, fit_path
+
+FEWEST_DRAWS = 20
+FEWEST_PER_CLASS = 3
+# Held-out rows are not independent, since each trains the refits that judge the others. That adds nothing to
+# the variance of their mean where the fit is stable, and doubles it where the fit is noise.
+DEPENDENCE = 1.5
+# These two were set by simulation, so that the loss bound keeps its level on noise, and on fits
+# that interpolate their rows.
+LOSS_HEADROOM = 0.5
+OVERFIT_ROOM = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Guarantee(Displayed):
+    """What to expect of ``solution``'s classifier on new rows from the sample's own source.
+
+    The loss bound and the error interval each hold with probability ``confidence`` or more, as far as
+    resampling can tell. That is statistical evidence, and no theorem.
+
+    Attributes:
+        max_loss: A bound on the expected log-loss.
+        min_risk, max_risk: An interval for the error rate.
+        loss_radius: The smallest radius at which the classifier's worst-case loss reaches ``max_loss``.
+        min_risk_radius, max_risk_radius: The same for R_min and R_max. A radius is ``inf`` where no ball
+            gets there, as when beta is 0 and kappa is ``inf``; the bound holds all the same.
+        held_out_loss, held_out_risk: The estimates from the refits, without a margin of safety.
+        effective_rows: The number of independent, equally weighted rows that the sample is worth.
+    """
+
+    confidence: float
+    max_loss: float
+    min_risk: float
+    max_risk: float
+    loss_radius: float
+    min_risk_radius: float
+    max_risk_radius: float
+    held_out_loss: float
+    held_out_risk: float
+    effective_rows: float
+    refits: int
+    solution: Solution
+
+    def to_dict(self) -> dict[str, Any]:
+        """The numbers as strict JSON values."""
+        return {name: json_number(value) for name, value in vars(self).items() if name != "solution"}
+
+    def _html(self) -> str:
+        names = "confidence max_loss min_risk max_risk loss_radius min_risk_radius max_risk_radius refits"
+        return html_attributes(self, names) + html_paragraph(
+            "This is evidence from resampling, and no theorem."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    """Margins with their labels and weights, and the weight of the block that each belongs to."""
+
+    margins: Vector
+    y: Vector
+    weights: Vector
+    sizes: Vector
+
+    @property
+    def errors(self) -> Vector:
+        return np.where(is_right(self.margins, self.y), 0.0, 1.0)
+
+    def upper(self, values: Vector, worst: float, level: float) -> float:
+        """A bound at ``level`` on the mean of values between 0 and ``worst``.
+
+        It is a quantile of the Bayesian bootstrap of the sample and one extra block at ``worst``, from the
+        beta distribution with the same two moments. On 0s and 1s of equal weight that is the
+        Clopper-Pearson bound for a sample ``DEPENDENCE`` times smaller.
+        """
+        sizes = DEPENDENCE * self.sizes
+        extra = self.weights @ sizes  # the block of a typical row
+        weights = np.append(self.weights, extra) / (1 + extra)
+        squares = weights * np.append(sizes, extra) / (1 + extra)
+        scaled = np.append(values / worst, 1.0)
+        mean = weights @ scaled
+        variance = squares @ (scaled - mean) ** 2 / (1 + squares.sum())
+        if variance < 1e-20:
+            return worst
+        count = max(mean * (1 - mean) / variance - 1, 1.0)
+        return worst * float(betaincinv(mean * count, (1 - mean) * count, level))
+
+    @property
+    def loss(self) -> float:
+        return float(self.weights @ log_loss(self.margins))
+
+    def max_loss(self, level: float) -> float:
+        losses = log_loss(self.margins)
+        # The log-loss has no ceiling. The extra row is worse than any seen, and than a typical row mistaken.
+        mistake = float(np.logaddexp(0, math.sqrt(self.weights @ self.margins**2)))
+        return self.upper(losses, max(float(losses.max()), mistake) + LOSS_HEADROOM, level)
+
+    def max_risk(self, level: float) -> float:
+        return self.upper(self.errors, 1.0, level)
+
+    def min_risk(self, level: float) -> float:
+        return 1.0 - self.upper(1.0 - self.errors, 1.0, level)
+
+
+def check_confidence(confidence: Any) -> float:
+    level = checks.number("confidence", confidence)
+    if not 0.5 <= level < 1:
+        raise InputError(f"confidence is a probability from 0.5 to below 1, such as 0.95, not {level:g}.")
+    return level
+
+
+def _held_out_margins(resampler: Resampler, fold: Fold) -> Vector:
+    return path_margins(*resampler.fit(fold))
+
+
+class _Resampling:
+    """The folds of a sample that can support a guarantee."""
+
+    def __init__(self, problem: Problem, confidence: Any, groups: Any, random_state: Any) -> None:
+        if not isinstance(problem, Problem):
+            raise InputError(
+                f"A guarantee needs a Problem, not a {type(problem).__name__}. "
+                "A fitted estimator gives one with .problem(X, y)."
+            )
+        self.problem, self.level = problem, check_confidence(confidence)
+        blocks = Blocks.of(problem, problem.weights / problem.weights.max(), groups)
+        shares = blocks.totals / blocks.weights.sum()
+        self.draws = float(1 / (shares @ shares))
+        # Beyond this, the bound would be about events too rare to have been seen.
+        needed = max(FEWEST_DRAWS, round(1 / (1 - self.level)))
+        if self.draws < needed - 1e-6:
+            remedy = "Add rows, or lower the confidence." if needed > FEWEST_DRAWS else "Add rows."
+            raise InputError(
+                f"A guarantee at {self.level:g} needs at least {needed} independent rows, and this sample is "
+                f"worth {self.draws:.3g}. {remedy}"
+            )
+        if (rarer := blocks.rarer_count(problem.y)) < FEWEST_PER_CLASS:
+            raise InputError(
+                f"A guarantee needs each class in at least {FEWEST_PER_CLASS} distinct rows or groups, but "
+                f"one class has only {rarer}. Add rows of that class."
+            )
+        self.sizes = np.zeros(problem.n_rows)
+        self.sizes[blocks.rows] = shares[blocks.block]
+        rng = generator(random_state)
+        n_folds, repeats = (10, 2) if len(blocks) < 500 else (10, 1) if len(blocks) < 5000 else (5, 1)
+        self.folds = [fold for _ in range(repeats) for fold in stratified(blocks, problem.y, n_folds, rng)]
+
+    def held_out(self, radii: Vector, n_jobs: int | None, progress: bool) -> list[_Sample]:
+        """For each radius, the margins of rows under the refits that have not seen them."""
+        task = partial(_held_out_margins, Resampler(self.problem, radii, np.array([self.problem.kappa])))
+        margins = np.hstack(list(parallel.run(task, self.folds, n_jobs, "Calibration" if progress else None)))
+        rows = np.concatenate([fold.test for fold in self.folds])
+        weights = np.concatenate([fold.test_weights for fold in self.folds])
+        return [
+            _Sample(row, self.problem.y[rows], weights / weights.sum(), self.sizes[rows]) for row in margins
+        ]
+
+    def seen(self, solution: Solution) -> _Sample:
+        """The margins of the training rows under the classifier itself."""
+        problem, rows = self.problem, np.flatnonzero(self.sizes)
+        margins = problem.margins(solution.coef, solution.intercept)
+        return _Sample(margins[rows], problem.y[rows], problem.weights[rows], self.sizes[rows])
+
+    def max_loss(self, solution: Solution, held_out: _Sample) -> float:
+        # Refits speak for the classifier only as far as they resemble it. So its own rows get a say as well,
+        # and the more it overfits them, the more room is left for it to differ from the refits.
+        seen = self.seen(solution)
+        room = OVERFIT_ROOM * ndtri(self.level) * max(held_out.loss - seen.loss, 0.0) / math.sqrt(self.draws)
+        bound = max(held_out.max_loss(self.level), seen.max_loss(self.level)) + room
+        ceiling = math.inf if solution.coef.any() else np.logaddexp(0, abs(solution.intercept))
+        return float(min(bound, ceiling))
+
+
+def _loss_radius(problem: Problem, solution: Solution, loss: float) -> float:
+    """The smallest radius at which the worst-case loss reaches ``loss``."""
+    margins = problem.margins(solution.coef, solution.intercept)
+    flips = problem.flips(margins, problem.ball.dual_norm(solution.coef))
+    return flips.budget_for(loss - float(problem.weights @ problem.loss(margins)))
+
+
+def guarantee(
+    problem: Problem,
+    confidence: float = 0.95,
+    random_state: Any = 0,
+    *,
+    solution: Solution | None = None,
+    groups: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> Guarantee:
+    """Bound the log-loss and the error rate, on new data, of the classifier that solves ``problem``.
+
+    Args:
+        problem: The sample and the training ball. Weights define the population that the bounds are about.
+        confidence: The probability, over samples, of the loss bound and of the error interval.
+        random_state: The seed of the resampling.
+        solution: The problem's solution from any solver, if it is at hand.
+        groups: A label per row, where rows of a group depend on each other, as one patient's visits do.
+        n_jobs, progress: The number of workers, and whether long work shows a bar on a terminal.
+
+    Raises:
+        InputError: The sample is too small for this confidence, or the solution is not this problem's.
+    """
+    resampling = _Resampling(problem, confidence, groups, random_state)
+    solution = solution or solve(problem, "native")
+    if not solution.optimal:
+        raise InputError(
+            f"A guarantee rests on refits of the same problem, so it needs an optimal solution, not an "
+            f"{solution.status} one. Use a positive radius and the model as built."
+        )
+    if not math.isclose(
+        problem.objective(solution.coef, solution.intercept), solution.objective, rel_tol=1e-9
+    ):
+        raise InputError("The solution is not this problem's. Pass the problem that was solved.")
+    (held_out,) = resampling.held_out(np.array([problem.radius]), n_jobs, progress)
+    seen, one_sided = resampling.seen(solution), (1 + resampling.level) / 2
+    max_loss = resampling.max_loss(solution, held_out)
+    max_risk = max(held_out.max_risk(one_sided), seen.max_risk(one_sided))
+    # Refits learn from fewer rows and so err more often; R_min never exceeds the training error.
+    min_risk = min(held_out.min_risk(one_sided), float(seen.weights @ seen.errors))
+    curve = RiskCurve(problem, solution.coef, solution.intercept)
+    return Guarantee(
+        confidence=resampling.level,
+        max_loss=max_loss,
+        min_risk=min_risk,
+        max_risk=max_risk,
+        loss_radius=_loss_radius(problem, solution, max_loss),
+        min_risk_radius=curve.radius_for(min_risk, "best"),
+        max_risk_radius=curve.radius_for(max_risk),
+        held_out_loss=held_out.loss,
+        held_out_risk=float(held_out.weights @ held_out.errors),
+        effective_rows=resampling.draws,
+        refits=len(resampling.folds),
+        solution=solution,
+    )
+
+
+def reliable_radius(
+    problem: Problem,
+    confidence: float = 0.95,
+    random_state: Any = 0,
+    *,
+    radii: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> float:
+    """The smallest training radius whose optimal value J bounds the loss on new data, as in Experiment 1.
+
+    That is the smallest of ``radii`` (by default on the data's scale) at which J reaches the ``max_loss``
+    of ``guarantee``, whose other arguments these are. The problem's own radius plays no part.
+    """
+    resampling = _Resampling(problem, confidence, groups, random_state)
+    own = radii is None
+    radii, kappas = grid.candidates(problem, 30 if own else radii, [problem.kappa], round(resampling.draws))
+    # After beta has vanished, flips go on raising J. At kappa / 2 it is log 2, which holds for certain.
+    if own and radii[0] < (last := problem.kappa / 2) < math.inf:
+        radii = np.r_[last, grid.rounded(np.geomspace(last, radii[0], 10)[1:-1]), radii]
+    fits = fit_path(problem, radii, kappas)
+    for fit, held_out in list(zip(fits, resampling.held_out(radii, n_jobs, progress), strict=True))[::-1]:
+        if fit.objective >= resampling.max_loss(fit, held_out) - fit.tol:
+            return fit.radius
+    raise InputError(
+        f"At no radius up to {radii[0]:g} is J reliable at {resampling.level:g}. Use larger radii and "
+        "a finite kappa; a guarantee bounds the loss at any radius."
+    )
+
+
+def a_priori_radius(
+    n_rows: int, n_features: int, confidence: float = 0.95, *, a: float, c1: float, c2: float, c3: float
+) -> float:
+    """The radius of formula (8), for those who know the light-tail exponent ``a`` and the three constants."""
+    given = {"n_rows": n_rows, "n_features": n_features, "a": a, "c1": c1, "c2": c2, "c3": c3}
+    for name, value in given.items():
+        floor = 1 if name == "a" else 0
+        if not floor < checks.number(name, value) < math.inf:
+            raise InputError(f"{name} must be finite and above {floor}, not {value}.")
+    ratio = max(math.log(c1 / (1 - check_confidence(confidence))), 0.0) / (c2 * n_rows)
+    return float(ratio ** (1 / a if ratio > c3 else 1 / n_features))

@@ -1,0 +1,1 @@
+"""Errors, wording, files, threads and parallel work. Nothing here knows about regression."""

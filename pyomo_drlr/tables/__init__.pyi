@@ -1,9 +1,0 @@
-from .encoder import TableEncoder as TableEncoder
-from .encoding import Encoding as Encoding
-from .labelling import label_table as label_table
-from .model import SavedModel as SavedModel
-from .model import load_model as load_model
-from .reading import read_table as read_table
-from .sample import Sample as Sample
-from .schema import Schema as Schema
-from .table import Table as Table

@@ -1,0 +1,1 @@
+"""What the solve, predict and audit commands do, without their output, and the saved model."""

@@ -1,0 +1,46 @@
+"""Which solvers an analysis uses, and refusing those that cannot work before any time is spent."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from ...core.problem import Problem
+from ...formulations.size import check_memory, risk_bytes, training_bytes
+from ...solvers.defaults import default_solvers
+from ...solvers.dispatch import solve
+from ...solvers.risk import risk_bounds
+from ...support.errors import InputError, SolveError
+from .settings import Settings
+
+
+def try_solvers(settings: Settings) -> None:
+    """Refuse a solver that is unknown, missing, unfit for the model or given a wrong option, on four rows."""
+    problem = Problem([[0], [1], [2], [3]], [0, 1, 0, 1], 0.01, 1, settings.norm)
+    with suppress(SolveError):  # limits and tolerances are judged on the real problem
+        if settings.solver is not None or settings.solver_options:
+            solver = "ipopt" if settings.solver is None else settings.solver
+            solve(problem, solver, settings.tol, settings.solver_options, time_limit=1.0)
+    with suppress(SolveError):
+        if settings.risk_solver is not None:
+            risk_bounds(problem, [1.0], solver=settings.risk_solver)
+
+
+def choose_solvers(problem: Problem, settings: Settings) -> tuple[Any, Any]:
+    """The solvers for (7) and (10). The size decides only where none was named."""
+    solver, risk_solver = default_solvers(problem)
+    if settings.solver is not None:
+        solver = settings.solver
+    elif settings.solver_options:
+        solver = "ipopt"  # the options were checked as IPOPT's, and mean nothing to another solver
+    risk_solver = risk_solver if settings.risk_solver is None else settings.risk_solver
+    if solver != "native":
+        check_memory(training_bytes(problem), "--solver native")
+    if risk_solver != "native":
+        check_memory(risk_bytes(problem), "--risk-solver native")
+    if settings.with_model:
+        try:
+            check_memory(training_bytes(problem), "--save")
+        except InputError as error:
+            raise InputError(f"Too large to export or print. {error}") from None
+    return solver, risk_solver

@@ -1,0 +1,213 @@
+"""``analyse``: read, encode, choose the ball, solve, bound the risk, and test."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ...core.problem import Problem
+from ...core.results import Solution, Stopwatch
+from ...formulations.size import nonzeros
+from ...learning.candidates import default_radii
+from ...learning.evaluation import compare
+from ...learning.guarantees import guarantee, reliable_radius
+from ...learning.selection import Selection, cross_validate, fit_path
+from ...solvers.dispatch import solve
+from ...solvers.risk import risk_bounds
+from ...support.errors import InputError, NoOptimumError, SolveError
+from ..saved_model import SavedModel
+from .result import Analysis
+from .rows import Rows, held_out_rows, training_rows
+from .settings import Settings
+from .solvers import choose_solvers, try_solvers
+
+Tell: TypeAlias = Callable[[Iterable[str]], None]
+
+# Past these sizes, the path would cost more than the picture of it is worth.
+PATH_NONZEROS, PATH_RANK = 2_000_000, 1000
+
+
+def _cross_validate(rows: Rows, settings: Settings, radius: Any, kappa: Any) -> Selection:
+    sample = rows.sample
+    return cross_validate(
+        sample.X,
+        sample.y,
+        radii=None if isinstance(radius, str) else [radius],
+        kappas=None if isinstance(kappa, str) else [kappa],
+        norm=settings.norm,
+        fit_intercept=settings.fit_intercept,
+        sample_weight=rows.weights,
+        positive=sample.classes[1],
+        preprocessor=sample.encoder(settings.scale, settings.fit_intercept),
+        cv=settings.folds,
+        groups=rows.groups,
+        random_state=settings.seed,
+        n_jobs=settings.n_jobs,
+        progress=settings.progress,
+    )
+
+
+def _resampling(rows: Rows, settings: Settings) -> dict[str, Any]:
+    shared = {name: getattr(settings, name) for name in ("confidence", "n_jobs", "progress")}
+    return {**shared, "random_state": settings.seed, "groups": rows.groups}
+
+
+def _choose_ball(
+    problem: Problem, rows: Rows, settings: Settings, stopwatch: Stopwatch
+) -> tuple[Problem, Selection | None]:
+    selection, kappa = None, settings.kappa
+    radius: Any = settings.radius
+    if settings.cross_validated:
+        with stopwatch.phase("cross-validate"):
+            selection = _cross_validate(rows, settings, radius, kappa)
+        radius, kappa = selection.radius if radius == "cv" else radius, selection.kappa
+    if radius == "reliable":
+        with stopwatch.phase("calibrate"):
+            radius = reliable_radius(problem.replace(kappa=kappa), **_resampling(rows, settings))
+    return problem.replace(radius=radius, kappa=kappa), selection
+
+
+def _rlr_radius(
+    problem: Problem, rows: Rows, settings: Settings, known: Selection | None, tell: Tell
+) -> float:
+    if known is not None and len(known.radii) > 1 and math.inf in known.kappas:
+        return known.best_radius(math.inf)
+    try:
+        return _cross_validate(rows, settings, "cv", math.inf).radius
+    except InputError:
+        tell(["There are too few rows to cross-validate RLR, so it takes this fit's radius."])
+        return problem.radius
+
+
+def _fit(problem: Problem, solver: Any, settings: Settings, stopwatch: Stopwatch, tell: Tell) -> Solution:
+    start = time.perf_counter()
+    try:
+        return solve(
+            problem,
+            solver,
+            settings.tol,
+            settings.solver_options,
+            settings.tee,
+            time_limit=settings.time_limit,
+        )
+    except SolveError as error:
+        asked = settings.solver is not None or settings.solver_options or settings.time_limit
+        if asked or solver == "native" or isinstance(error, NoOptimumError):
+            raise
+    stopwatch.add("abandoned solve", time.perf_counter() - start)
+    tell(["IPOPT, the default solver, did not reach a proved optimum, so the native solver takes over."])
+    return solve(problem, "native", settings.tol, tee=settings.tee)
+
+
+def _path(problem: Problem) -> tuple[Solution, ...]:
+    if nonzeros(problem) > PATH_NONZEROS or min(problem.X.shape) > PATH_RANK:
+        return ()
+    radii = default_radii(problem, problem.n_rows)
+    own = [problem.radius] if radii.min() / 1000 < problem.radius < radii.max() * 1000 else []
+    return tuple(fit_path(problem, np.unique([*radii, *own])[::-1]))
+
+
+def analyse(
+    data: Any, test: Any = None, *, notify: Callable[[str], None] | None = None, **options: Any
+) -> Analysis:
+    """Fit a robust classifier to a table, as the solve command does.
+
+    Args:
+        data: A path, a ``Table`` or a data frame, with the label among its columns.
+        test: Held-out rows in any of those forms, on which to score LR, RLR and DRLR.
+        notify: Is given each note on the data as soon as it is known, ahead of the long work.
+        options: The fields of ``Settings``, such as ``target``, ``radius`` and ``solver``.
+    """
+    settings, stopwatch = Settings(**options), Stopwatch()
+    notes: list[str] = []
+
+    def tell(messages: Iterable[str]) -> None:
+        for message in messages:
+            notes.append(message)
+            if notify:
+                notify(message)
+
+    try_solvers(settings)
+    with stopwatch.phase("read"):
+        rows = training_rows(data, settings)
+    sample = rows.sample
+    tell(sample.notes)
+    encoder = sample.encoder(settings.scale, settings.fit_intercept)
+    with stopwatch.phase("encode"):
+        encoding = encoder.fit(sample.X, sample_weight=rows.weights).encoding_
+        problem = rows.problem(encoding, settings)
+        tell([*encoder.notes_, *encoding.notes(sample.X)])
+    solver, risk_solver = choose_solvers(problem, settings)
+    if notify and solver == "native" and settings.solver is None:
+        notify(
+            "At this size the default solver is native. --solver ipopt solves the Pyomo model, more slowly."
+        )
+    held_out = None
+    if test is not None:
+        with stopwatch.phase("read"):
+            try:
+                test_rows = held_out_rows(test, rows, encoding, settings)
+                held_out = test_rows.problem(encoding, settings)
+            except InputError as error:
+                raise InputError(f"In the test data: {error}") from None
+        tell(f"Test data: {note}" for note in test_rows.sample.notes)
+
+    problem, selection = _choose_ball(problem, rows, settings, stopwatch)
+    solution = _fit(problem, solver, settings, stopwatch, tell)
+    if settings.radius == "cv" and not solution.coef.any():
+        tell(
+            ["Cross-validation found no fit that predicts clearly better than one that ignores the features."]
+        )
+    for phase, seconds in solution.timing.items():
+        stopwatch.add(phase, seconds)
+    risk = risk_bounds(
+        problem,
+        solution.coef,
+        solution.intercept,
+        risk_solver,
+        tee=settings.tee,
+        time_limit=settings.time_limit,
+    )
+    stopwatch.add("risk", risk.timing.total)
+
+    bounds, comparison = None, None
+    path: tuple[Solution, ...] = ()
+    if settings.confidence is not None:
+        with stopwatch.phase("calibrate"):
+            bounds = guarantee(problem, solution=solution, **_resampling(rows, settings))
+    if held_out is not None:
+        with stopwatch.phase("test"):
+            radius = _rlr_radius(problem, rows, settings, selection, tell)
+            comparison = compare(
+                problem,
+                held_out.X,
+                test_rows.sample.y,
+                held_out.weights,
+                solution=solution,
+                rlr_radius=radius,
+            )
+    if settings.with_path:
+        with stopwatch.phase("path"):
+            path = _path(problem)
+    return Analysis(
+        source=Path(data).name if isinstance(data, str | os.PathLike) else "data frame",
+        settings=settings,
+        sample=sample,
+        model=SavedModel.from_fit(sample, encoding, solution, settings.fit_intercept),
+        problem=problem,
+        solution=solution,
+        risk=risk,
+        selection=selection,
+        guarantee=bounds,
+        test=held_out,
+        comparison=comparison,
+        path=path,
+        timing=stopwatch.timing(),
+        notes=(*notes, *solution.notes, *(comparison.notes if comparison else ())),
+    )

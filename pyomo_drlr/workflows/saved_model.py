@@ -1,0 +1,140 @@
+"""A fitted classifier with everything that it needs to score new rows."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..support.errors import InputError
+from ..support.files import StrPath, atomic_path
+from ..support.wording import counted, place
+from ..tables.columns import Floats
+from ..tables.encoding import Encoding, is_sparse
+from ..tables.sample import Sample, read_sample
+from ..tables.schema import Schema, features_of
+from ..tables.table import Table
+from . import model_file
+from .predictions import probability
+
+if TYPE_CHECKING:
+    from ..core.results import Solution
+
+_BATCH_CELLS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SavedModel:
+    """An encoding and its coefficients, with the settings and the certificate of the fit.
+
+    ``coef`` and ``intercept`` apply to encoded rows; ``coefficients`` has them in the file's own units.
+    Methods take ``rows`` as a path, a ``Table``, a data frame or dict (matched by name) or an array (by
+    position). With a path, they also take the keywords of ``read_table``.
+    """
+
+    schema: Schema
+    encoding: Encoding
+    coef: Floats
+    intercept: float
+    radius: float
+    kappa: float
+    norm: float
+    fit_intercept: bool
+    certificate: Mapping[str, Any]
+
+    @classmethod
+    def from_fit(
+        cls, sample: Sample, encoding: Encoding, solution: Solution, fit_intercept: bool = True
+    ) -> SavedModel:
+        """The model of a solution to the problem on ``encoding.transform(sample.X)``."""
+        if len(solution.coef) != len(encoding.scale):
+            raise InputError(
+                f"The solution has {len(solution.coef)} coefficients, which do not fit {encoding}."
+            )
+        facts = solution.to_dict() | {"rows": len(sample.y)}
+        certificate = {key: facts[key] for key in model_file.CERTIFICATE}
+        ball = solution.radius, solution.kappa, solution.norm
+        return cls(
+            sample.schema,
+            encoding,
+            solution.coef,
+            float(solution.intercept),
+            *ball,
+            fit_intercept,
+            certificate,
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"SavedModel({self.schema.label.column!r} from {counted(len(self.encoding.columns), 'column')}, "
+            f"radius={self.radius:g}, kappa={self.kappa:g}, norm={self.norm:g})"
+        )
+
+    @property
+    def classes(self) -> tuple[Any, Any]:
+        """The negative and the positive class."""
+        return self.schema.label.classes
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """By feature: the coefficient in the file's units, its odds ratio, and the encoded coefficient."""
+        return self.encoding.coefficient_table(self.coef)
+
+    def save(self, path: StrPath) -> None:
+        text = json.dumps(model_file.to_document(vars(self)), indent=1, ensure_ascii=False, allow_nan=False)
+        with atomic_path(path) as scratch:
+            scratch.write_text(text + "\n", encoding="utf-8")
+
+    def read(self, rows: StrPath | Table | pd.DataFrame, **options: Any) -> Sample:
+        """Labelled rows, read as the training file was. ``encoding.transform`` takes their ``X``."""
+        return read_sample(rows, self.schema, self.encoding, **options)
+
+    def features(self, rows: Any, **options: Any) -> Any:
+        """The columns that the model uses, not yet encoded."""
+        if isinstance(rows, str | os.PathLike | Table):
+            return features_of(self.schema.read(rows, self.encoding, **options), self.encoding)
+        X = self.encoding.select(rows)
+        return X if is_sparse(X) else self.schema.masked(X)
+
+    def decision_function(self, rows: Any, **options: Any) -> Floats:
+        """Each row's log-odds of the positive class."""
+        X = self.features(rows, **options)
+        batches = X.tocsr() if is_sparse(X) else X.iloc
+        step = max(_BATCH_CELLS // len(self.coef), 1) if not self.encoding.sparse else X.shape[0] + 1
+        scores = np.empty(X.shape[0])
+        with np.errstate(over="ignore", invalid="ignore"):
+            for start in range(0, len(scores), step):
+                scores[start : start + step] = (
+                    self.encoding.transform(batches[start : start + step]) @ self.coef
+                )
+        if np.isnan(scores).any():
+            where = place(getattr(X, "index", pd.RangeIndex(len(scores))), int(np.isnan(scores).argmax()))
+            raise InputError(f"The values at {where} are too large to score. Correct them.")
+        return scores + self.intercept
+
+    def predict_proba(self, rows: Any, **options: Any) -> Floats:
+        """The probabilities of the negative and the positive class, in two columns."""
+        scores = self.decision_function(rows, **options)
+        return np.column_stack([probability(-scores), probability(scores)])
+
+    def predict(self, rows: Any, **options: Any) -> NDArray[Any]:
+        """Each row's likelier class."""
+        return self.schema.label.values(self.decision_function(rows, **options) > 0)
+
+
+def load_model(path: StrPath) -> SavedModel:
+    """Read a file that ``solve --save`` or ``SavedModel.save`` wrote. No code in it can run."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            return SavedModel(**model_file.from_file(file))
+    except OSError as error:
+        raise InputError(f"Cannot read the model {path}: {error.strerror}. Check the path.") from None
+    except InputError as error:
+        raise InputError(f"{path} {error}") from None

@@ -1,0 +1,136 @@
+"""The kinds of classifier that can be audited, each reduced to coefficients and the rows that they score."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from ..core.results import Solution
+from ..core.scenario import Units
+from ..support.errors import InputError
+from ..support.wording import counted, listed, names
+from ..tables.sample import Sample
+from ..tables.table import Table, find_columns
+from .analysis.rows import column_weights
+from .saved_model import SavedModel
+
+NOT_LOG_ODDS = (
+    "This classifier gives no probabilities, so its scores are read as log-odds. "
+    "The error rates do not depend on that; the log-loss and the calibration do."
+)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A classifier of any kind, and the rows in the form that its coefficients apply to."""
+
+    X: Any
+    y: Any
+    coef: Any
+    intercept: Any
+    classes: Sequence[Any] | None = None
+    feature_names: Sequence[str] | None = None
+    encoder: Any = None
+    fit: Solution | SavedModel | None = None
+    sample: Sample | None = None
+    notes: list[str] = field(default_factory=list)
+    weights: Any = None
+
+
+def _by_name(X: Any, wanted: Sequence[Any]) -> Any:
+    """A data frame's columns in the model's order. An array has no names, and is taken as it is."""
+    if not hasattr(X, "columns"):
+        return X
+    given = list(X.columns)
+    if given == list(wanted):
+        return X
+    known = set(given)
+    if absent := [name for name in wanted if name not in known]:
+        raise InputError(
+            f"X lacks {counted(len(absent), 'column')} that the model needs: {names(absent)}. "
+            f"Add or rename them; it has {names(given)}."
+        )
+    return X[list(wanted)]
+
+
+def of_saved(model: SavedModel, X: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> Subject:
+    sample = None
+    if y is None:
+        if not isinstance(X, str | os.PathLike | Table | pd.DataFrame):
+            raise InputError("Give the labels as y, or give a file or data frame that has the label column.")
+        if isinstance(weights, str):
+            table = model.schema.read(X, model.encoding, **options)
+            column = find_columns(weights, table.frame.columns.tolist(), "--weights")[0]
+            weights = column_weights(table, sample := model.read(table), column)
+        else:
+            sample = model.read(X, **options)
+        X, y, notes = sample.X, sample.y, list(sample.notes)
+    else:
+        X = model.features(X, **options)
+        notes = model.encoding.notes(X)
+        signs = model.schema.label.signs(pd.Series(np.ravel(y)))
+        if np.isnan(signs).any():
+            raise InputError("y has missing labels. Leave those rows out.")
+        y = model.schema.label.values(signs > 0)
+    encoding = model.encoding
+    classifier = model.coef, model.intercept, model.classes, encoding.feature_names
+    return Subject(encoding.transform(X), y, *classifier, encoding, model, sample, notes, weights)
+
+
+def of_estimator(model: Any, X: Any, y: Any) -> Subject:
+    """A scikit-learn classifier. Of a search it is the best one, and of a pipeline the last step."""
+    if hasattr(model, "best_estimator_"):
+        return of_estimator(model.best_estimator_, X, y)
+    if hasattr(model, "steps"):
+        steps = [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
+        try:
+            features = model[:-1].transform(X) if steps else X
+        except (ValueError, AttributeError) as error:
+            raise InputError(f"The pipeline cannot transform X: {error}") from error
+        subject = of_estimator(model[-1], features, y)
+        if steps and subject.encoder is None:
+            with contextlib.suppress(AttributeError, ValueError):  # not every transformer names its output
+                subject = replace(subject, feature_names=model[:-1].get_feature_names_out())
+            with contextlib.suppress(InputError):  # nor can every one be undone
+                Units.of(steps[-1], np.shape(features)[1])
+                subject = replace(subject, encoder=steps[-1])
+        return subject
+    if not (hasattr(model, "coef_") and hasattr(model, "classes_")):
+        raise InputError(
+            f"This {type(model).__name__} has no coef_ and classes_. Give a fitted linear classifier."
+        )
+    if len(model.classes_) != 2:
+        raise InputError(f"The classifier has {len(model.classes_)} classes; an audit takes exactly two.")
+    classes = np.asarray(model.classes_).tolist()
+    if others := [repr(label) for label in pd.unique(np.ravel(y)).tolist() if label not in classes]:
+        raise InputError(
+            f"y holds {listed(others)}, but the model's classes are {classes[0]!r}, {classes[1]!r}."
+        )
+    feature_names = getattr(model, "feature_names_in_", None)
+    return Subject(
+        X if feature_names is None else _by_name(X, feature_names),
+        y,
+        model.coef_.toarray() if sp.issparse(model.coef_) else model.coef_,
+        getattr(model, "intercept_", 0.0),
+        classes,
+        feature_names,
+        fit=getattr(model, "solution_", None),
+        notes=[] if hasattr(model, "predict_proba") else [NOT_LOG_ODDS],
+    )
+
+
+def of_coefficients(model: Any, X: Any, y: Any, intercept: float | None) -> Subject:
+    if isinstance(model, Solution):
+        return Subject(X, y, model.coef, model.intercept if intercept is None else intercept, fit=model)
+    offset = 0.0 if intercept is None else intercept
+    if isinstance(model, Mapping) or (isinstance(model, pd.Series) and model.index.inferred_type == "string"):
+        wanted = list(model.keys())
+        return Subject(_by_name(X, wanted), y, [model[name] for name in wanted], offset, None, wanted)
+    return Subject(X, y, model, offset)
