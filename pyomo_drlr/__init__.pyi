@@ -42,9 +42,9 @@ from .support.errors import InputError as InputError
 from .support.errors import NoOptimumError as NoOptimumError
 from .support.errors import SolveError as SolveError
 from .support.parallel import dask_cluster as dask_cluster
-from .tables.encoder import TableEncoder as TableEncoder
+from .tables.encoding.transformer import TableEncoder as TableEncoder
 from .tables.labelling import label_table as label_table
-from .tables.reading import read_table as read_table
+from .tables.reading.dispatch import read_table as read_table
 from .workflows.analysis.result import Analysis as Analysis
 from .workflows.analysis.steps import analyse as analyse
 from .workflows.auditing import Audit as Audit

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from ..tables.options import FORMATS, SEPARATORS
+from ..tables.reading.options import FORMATS, SEPARATORS
 
 _READING = ("format", "separator", "header", "decimal", "encoding", "sheet", "skip_lines", "missing")
 _LABELLING = ("target", "positive", "drop", "numeric", "categorical")

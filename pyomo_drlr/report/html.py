@@ -21,7 +21,7 @@ from ..support.files import StrPath, atomic_path
 from ..support.text import printable
 from ..support.version import VERSION
 from ..support.wording import counted, names, number, percent
-from ..tables.encoding import Encoding
+from ..tables.encoding.mapping import Encoding
 from ..workflows import coefficients, phrases
 from ..workflows.auditing import Audit, examine
 from . import plots

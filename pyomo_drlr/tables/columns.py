@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.validation import LARGEST_VALUE
-from ..support.errors import InputError
-from ..support.wording import place, quoted
-from .cells import MISSING, as_text, tidy, written_out
-from .numerals import Numeral, proven_marks, read_numeral, spell
-from .threads import in_threads
+from ...core.validation import LARGEST_VALUE
+from ...support.errors import InputError
+from ...support.wording import place, quoted
+from ..reading.cells import MISSING, as_text, tidy, written_out
+from ..reading.numerals import Numeral, proven_marks, read_numeral, spell
+from ..reading.threads import in_threads
 
 Floats: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.intp]

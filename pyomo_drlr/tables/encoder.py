@@ -12,15 +12,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
-from ..core import validation
-from ..support.errors import InputError
-from ..support.wording import counted, listed, quoted
-from .cells import distinct_names, level_key
-from .columns import Floats, Text, chosen, extremes, holds_numbers, numbers
-from .encoding import Encoding, Levels, as_array
-from .kinds import screen
-from .table import as_frame, find_columns
-from .threads import in_threads
+from ...core import validation
+from ...support.errors import InputError
+from ...support.wording import counted, listed, quoted
+from ..columns.kinds import screen
+from ..columns.values import Floats, Text, chosen, extremes, holds_numbers, numbers
+from ..reading.cells import distinct_names, level_key
+from ..reading.table import as_frame, find_columns
+from ..reading.threads import in_threads
+from .mapping import Encoding, Levels, as_array
 
 MAX_LEVELS = 1000
 _DENSE_CELLS = 20_000_000

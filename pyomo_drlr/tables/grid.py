@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..support.errors import InputError
-from ..support.wording import listed, names
+from ...support.errors import InputError
+from ...support.wording import listed, names
+from ..columns.values import CellError, Floats
 from .cells import distinct_names, tidy, written_out
-from .columns import CellError, Floats
 from .conversion import PEEK, Converter
 from .layout import Layout
 from .numerals import read_numeral

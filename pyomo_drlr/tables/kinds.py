@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..support.errors import InputError
-from ..support.wording import names, place, quoted
-from .cells import as_text, folded, is_date, level_key
-from .columns import CellError, Codes, Floats, Text, chosen, extremes, holds_numbers, numbers, text_to_numbers
-from .numerals import is_plain, read_numeral
-from .table import is_unnamed
-from .threads import LONG
+from ...support.errors import InputError
+from ...support.wording import names, place, quoted
+from ..reading.cells import as_text, folded, is_date, level_key
+from ..reading.numerals import is_plain, read_numeral
+from ..reading.table import is_unnamed
+from ..reading.threads import LONG
+from .values import CellError, Codes, Floats, Text, chosen, extremes, holds_numbers, numbers, text_to_numbers
 
 _ID_WORD = re.compile(
     r"(^|[\W_])(id|ID|Id|uuid|UUID)$|^(id|ID|Id)[\W_]|[a-z](Id|ID)$|(?i:^zip$|(zip|post|postal)[ _]?code$)"

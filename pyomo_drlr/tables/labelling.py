@@ -10,12 +10,12 @@ import pandas as pd
 
 from ..support.errors import InputError
 from ..support.wording import quoted
-from .kinds import screen
-from .labels import choose_label
-from .leaks import leak_notes
+from .columns.kinds import screen
+from .columns.labels import choose_label
+from .columns.leaks import leak_notes
+from .reading.table import Table, as_table, find_columns
 from .sample import Sample, labelled_rows
 from .schema import Schema
-from .table import Table, as_table, find_columns
 
 Columns = Sequence[str | int]
 

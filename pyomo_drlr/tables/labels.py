@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..support.errors import InputError
-from ..support.wording import names, place, quoted
-from .cells import as_text, find_levels, folded, level_key, tidy, written_out
-from .columns import Floats, Text, chosen, ends, holds_numbers, numbers
-from .numerals import read_numeral
-from .table import Table
+from ...support.errors import InputError
+from ...support.wording import names, place, quoted
+from ..reading.cells import as_text, find_levels, folded, level_key, tidy, written_out
+from ..reading.numerals import read_numeral
+from ..reading.table import Table
+from .values import Floats, Text, chosen, ends, holds_numbers, numbers
 
 _MANY = 20
 

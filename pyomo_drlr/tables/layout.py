@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..support.errors import InputError
+from ...support.errors import InputError
 from .cells import is_date, missing_markers, tidy
 from .numerals import read_numeral
 from .options import ReadOptions

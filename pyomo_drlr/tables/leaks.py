@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..support.wording import names
-from .columns import Codes, chosen, ends, holds_numbers, numbers
+from ...support.wording import names
+from .values import Codes, chosen, ends, holds_numbers, numbers
 
 _ROWS = 5000
 

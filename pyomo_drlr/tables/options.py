@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..support.errors import InputError
+from ...support.errors import InputError
 
 FORMATS = ("csv", "excel", "parquet", "arff", "libsvm")
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}

@@ -9,8 +9,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..support.errors import InputError
-from ..support.files import StrPath
+from ...support.errors import InputError
+from ...support.files import StrPath
 from .options import ReadOptions
 from .source import Data, first_lines, read_bytes, to_utf8
 from .table import Table

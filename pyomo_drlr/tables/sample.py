@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from ..support.errors import InputError
 from ..support.files import StrPath
 from ..support.wording import counted, listed, names, quoted
-from .columns import Floats, holds_numbers
-from .encoding import Encoding, is_sparse
+from .columns.values import Floats, holds_numbers
+from .encoding.mapping import Encoding, is_sparse
+from .reading.table import Table, match_names
 from .schema import Schema, features_of
-from .table import Table, match_names
 
 if TYPE_CHECKING:
-    from .encoder import TableEncoder
+    from .encoding.transformer import TableEncoder
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +56,7 @@ class Sample:
 
     def encoder(self, scale: str = "standard", fit_intercept: bool = True) -> TableEncoder:
         """An unfitted encoder that keeps these columns' kinds on any subset of the rows."""
-        from .encoder import TableEncoder
+        from .encoding.transformer import TableEncoder
 
         return TableEncoder(
             scale, center=fit_intercept, infer=False, first_index=self.schema.first_index or 0

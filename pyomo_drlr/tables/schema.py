@@ -11,14 +11,14 @@ import pandas as pd
 from ..support.errors import InputError
 from ..support.files import StrPath
 from ..support.wording import counted, names
-from .cells import find_levels, missing_codes, missing_markers
-from .columns import Text, chosen, holds_numbers
-from .encoding import Encoding
-from .labels import Label
-from .numerals import read_numeral
-from .options import Known, ReadOptions
-from .reading import read_table
-from .table import Table, as_table, name_key
+from .columns.labels import Label
+from .columns.values import Text, chosen, holds_numbers
+from .encoding.mapping import Encoding
+from .reading.cells import find_levels, missing_codes, missing_markers
+from .reading.dispatch import read_table
+from .reading.numerals import read_numeral
+from .reading.options import Known, ReadOptions
+from .reading.table import Table, as_table, name_key
 
 
 @dataclass(frozen=True)

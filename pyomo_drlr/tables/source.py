@@ -15,8 +15,8 @@ import chardet
 import numpy as np
 from xopen import xopen
 
-from ..support.errors import InputError
-from ..support.wording import names
+from ...support.errors import InputError
+from ...support.wording import names
 from .options import MAX_BYTES, MAX_LINE_BYTES, MAX_ROWS, ReadOptions, check_size
 
 Data: TypeAlias = bytes | mmap.mmap

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..support.errors import InputError
-from ..support.wording import names, quoted
+from ...support.errors import InputError
+from ...support.wording import names, quoted
 from .cells import distinct_names, tidy
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W_])|(?<=\d)[ _-](?=[^\W\d_])")

@@ -8,7 +8,7 @@ from ..core.arrays import Vector
 from ..core.problem import Problem
 from ..learning.candidates import column_spreads
 from ..support.wording import number
-from ..tables.encoding import Encoding
+from ..tables.encoding.mapping import Encoding
 from .phrases import odds_ratio
 
 HEADINGS = ["Feature", "Coefficient", "Odds ratio", "Per std. dev."]

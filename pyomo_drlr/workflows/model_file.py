@@ -14,9 +14,9 @@ from ..core.ball import Ball
 from ..core.results import json_number
 from ..support.errors import InputError
 from ..support.wording import quoted
-from ..tables.columns import Floats
-from ..tables.encoding import Encoding, Levels
-from ..tables.labels import Label
+from ..tables.columns.labels import Label
+from ..tables.columns.values import Floats
+from ..tables.encoding.mapping import Encoding, Levels
 from ..tables.schema import Schema
 
 FORMAT, VERSION = "pyomo-drlr model", 1

@@ -7,9 +7,9 @@ from typing import TextIO
 
 import numpy as np
 
-from ..tables.columns import Floats
-from ..tables.labels import Label
-from ..tables.numerals import is_plain
+from ..tables.columns.labels import Label
+from ..tables.columns.values import Floats
+from ..tables.reading.numerals import is_plain
 
 _BATCH = 50_000
 

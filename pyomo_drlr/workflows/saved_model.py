@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 from ..support.errors import InputError
 from ..support.files import StrPath, atomic_path
 from ..support.wording import counted, place
-from ..tables.columns import Floats
-from ..tables.encoding import Encoding, is_sparse
+from ..tables.columns.values import Floats
+from ..tables.encoding.mapping import Encoding, is_sparse
+from ..tables.reading.table import Table
 from ..tables.sample import Sample, read_sample
 from ..tables.schema import Schema, features_of
-from ..tables.table import Table
 from . import model_file
 from .predictions import probability
 

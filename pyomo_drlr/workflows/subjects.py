@@ -16,8 +16,8 @@ from ..core.results import Solution
 from ..core.scenario import Units
 from ..support.errors import InputError
 from ..support.wording import counted, listed, names
+from ..tables.reading.table import Table, find_columns
 from ..tables.sample import Sample
-from ..tables.table import Table, find_columns
 from .analysis.rows import column_weights
 from .saved_model import SavedModel
 

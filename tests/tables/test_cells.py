@@ -1,10 +1,10 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyomo_drlr.tables.reading.cells import as_text, is_date, tidy
 
 from pyomo_drlr import InputError, read_table
-from pyomo_drlr.tables.cells import as_text, is_date, tidy
-from pyomo_drlr.tables.numerals import read_numeral
+from pyomo_drlr.tables.reading.numerals import read_numeral
 from tests.tables.helpers import sample_of, written
 
 NUMBERS = {"1,234.5": 1234.5, "1.234,5": 1234.5, "1 234,5": 1234.5, "1'234.5": 1234.5, "1,23,456": 123456}

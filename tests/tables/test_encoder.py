@@ -11,7 +11,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from pyomo_drlr import InputError, TableEncoder, label_table
-from pyomo_drlr.tables import encoder
+from pyomo_drlr.tables.encoding import transformer as encoder
 from tests.tables.helpers import fitted, patients, sample_of
 
 FRAME = patients(300)

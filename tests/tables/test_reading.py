@@ -12,10 +12,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyomo_drlr.tables.reading.formats import regular
 
 from pyomo_drlr import InputError, label_table, read_table
-from pyomo_drlr.tables import options, source, threads
-from pyomo_drlr.tables.formats import regular
+from pyomo_drlr.tables.reading import options, source, threads
 from tests.tables.helpers import patients, written
 
 FRAME = patients()

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from pyomo_drlr.tables.reading.table import match_names
 from scipy.special import expit
 
 from pyomo_drlr import InputError, label_table, load_model, read_table
-from pyomo_drlr.tables.table import match_names
 from tests.tables.helpers import fitted, patients, sample_of, written
 
 FRAME = patients()

@@ -73,7 +73,7 @@ def _sample(data: str, path: Path | None, target: str | None) -> tuple[Any, Any]
         rows = slice(int(pair[3]) if pair[3] else None)
         return X[rows], y[rows]
     from ...tables.labelling import label_table
-    from ...tables.reading import read_table
+    from ...tables.reading.dispatch import read_table
 
     sample = label_table(read_table(path), target)
     return sample.encoder(scale="none").fit_transform(sample.X), sample.y

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Matrix
 from ...support.files import StrPath
-from ...tables.encoder import TableEncoder
+from ...tables.encoding.transformer import TableEncoder
 from ...tables.labelling import label_table
-from ...tables.reading import read_table
+from ...tables.reading.dispatch import read_table
 from .sources import fetch, locate
 
 THORACIC_FILE = "ThoraricSurgery.arff"  # the publisher's spelling

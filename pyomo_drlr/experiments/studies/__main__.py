@@ -18,7 +18,7 @@ def _count(text: str) -> int:
 
 def _accuracy(args: argparse.Namespace) -> Iterable[Any]:
     from ...tables.labelling import label_table
-    from ...tables.reading import read_table
+    from ...tables.reading.dispatch import read_table
     from .accuracy import study
 
     samples = {}

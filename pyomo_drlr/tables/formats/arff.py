@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...support.errors import InputError
-from ...support.wording import counted, quoted
-from ..grid import Grid, string_columns, to_table
+from ....support.errors import InputError
+from ....support.wording import counted, quoted
+from ..assembly import Grid, string_columns, to_table
 from ..options import ReadOptions, check_size
 from ..source import Data, lines_of
 from ..table import Table

@@ -11,10 +11,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...support.errors import InputError
-from ...support.wording import counted
+from ....support.errors import InputError
+from ....support.wording import counted
+from ..assembly import Grid, laid_out, string_columns
 from ..cells import MISSING, tidy
-from ..grid import Grid, laid_out, string_columns
 from ..layout import HEAD_ROWS, Layout, Row, find_layout
 from ..numerals import is_plain, proven_marks, read_numeral
 from ..options import SEPARATORS, ReadOptions, check_size

@@ -12,9 +12,9 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.datasets import load_svmlight_file
 
-from ...core.validation import LARGEST_VALUE
-from ...support.errors import InputError
-from ...support.wording import quoted
+from ....core.validation import LARGEST_VALUE
+from ....support.errors import InputError
+from ....support.wording import quoted
 from ..options import MAX_SPARSE_COLUMNS, ReadOptions
 from ..source import Data, lines_of
 from ..table import Table

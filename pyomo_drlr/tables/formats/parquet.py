@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from ...support.errors import InputError
+from ....support.errors import InputError
+from ..assembly import Grid, to_table
 from ..cells import as_text
-from ..grid import Grid, to_table
 from ..options import ReadOptions, check_size
 from ..source import Data
 from ..table import Table

@@ -15,8 +15,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from ..assembly import Grid
 from ..cells import MISSING
-from ..grid import Grid
 from ..options import check_size
 from ..source import Data, lines_of
 from ..threads import in_threads

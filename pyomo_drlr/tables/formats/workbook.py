@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from ...support.errors import InputError
-from ...support.wording import names, quoted
+from ....support.errors import InputError
+from ....support.wording import names, quoted
+from ..assembly import Grid, laid_out, string_columns
 from ..cells import as_text
-from ..grid import Grid, laid_out, string_columns
 from ..layout import HEAD_ROWS, Row, find_layout
 from ..options import ReadOptions, check_size
 from ..source import Data

@@ -13,13 +13,13 @@ from ...core.arrays import Vector
 from ...core.problem import Problem
 from ...support.errors import InputError
 from ...support.wording import place, quoted
-from ...tables.cells import level_key
-from ...tables.columns import Text, numbers
-from ...tables.encoding import Encoding
+from ...tables.columns.values import Text, numbers
+from ...tables.encoding.mapping import Encoding
 from ...tables.labelling import label_table
-from ...tables.reading import read_table
+from ...tables.reading.cells import level_key
+from ...tables.reading.dispatch import read_table
+from ...tables.reading.table import Table, as_table, find_columns, match_names
 from ...tables.sample import Sample, read_sample
-from ...tables.table import Table, as_table, find_columns, match_names
 from .settings import Settings
 
 

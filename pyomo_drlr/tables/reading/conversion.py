@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..columns.values import CellError, Floats, Text, ambiguity, text_to_numbers
 from .cells import missing_codes, missing_markers, tidy
-from .columns import CellError, Floats, Text, ambiguity, text_to_numbers
 from .numerals import proven_marks, read_numeral
 from .options import ReadOptions
 from .threads import LONG

@@ -15,13 +15,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..core.validation import LARGEST_VALUE
-from ..support.errors import InputError
-from ..support.wording import counted, listed, names, quoted
-from .cells import distinct_names, find_levels
-from .columns import Codes, Floats, Text, chosen, extremes, numbers
-from .table import as_frame, match_names
-from .threads import in_threads
+from ...core.validation import LARGEST_VALUE
+from ...support.errors import InputError
+from ...support.wording import counted, listed, names, quoted
+from ..columns.values import Codes, Floats, Text, chosen, extremes, numbers
+from ..reading.cells import distinct_names, find_levels
+from ..reading.table import as_frame, match_names
+from ..reading.threads import in_threads
 
 UNSEEN = -1
 _SLAB_CELLS = 2**18

@@ -1,0 +1,1 @@
+"""From numbers and categories to the matrix of a problem, and from coefficients back to the file."""
