@@ -204,6 +204,10 @@ def to_table(grid: Grid, options: ReadOptions, description: str, blank: Sequence
         spellings=spellings,
         blank=blank,
         categorical=[labels[position] for position in grid.categorical],
+        declared=frozenset(labels[position] for position in grid.categorical),
+        row_names=labels[0]
+        if given[0] in ("", "Unnamed: 0") and labels[0] in order and any(given[1:])
+        else None,
     )
 
 

@@ -32,6 +32,10 @@ class Table:
         spellings: How each number column writes its first two distinct values, such as "+1" or "1.0".
         blank: Lines that hold separators only. They are rows of ``frame`` with every cell missing.
         categorical: The columns that the file declares to be categories.
+        declared: The columns whose type the file declares. Numbers and durations (in seconds) are floats,
+            text and categories have the ``category`` dtype, and dates and times a ``datetime64`` dtype.
+        row_names: The column that the file marks as the names of its rows, as R and pandas do.
+        verbatim: The cells of the columns that ``keep`` asked for, as the file writes them.
         sparse: The features of a LIBSVM file, a CSR array with index j in column j. ``frame`` has the label.
     """
 
@@ -46,6 +50,9 @@ class Table:
     spellings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     blank: Sequence[int] = ()
     categorical: Sequence[str] = ()
+    declared: frozenset[str] = frozenset()
+    row_names: str | None = None
+    verbatim: Mapping[str, Sequence[str]] = field(default_factory=dict)
     sparse: Any = None
 
     def __repr__(self) -> str:
