@@ -22,7 +22,7 @@ def note(message: str) -> None:
 
 
 def settle(stream: TextIO) -> None:
-    """Flush a stream, or give it up, so that Python does not fail on it again on the way out."""
+    """Flush a stream. If that fails, point it at the null device, so that it cannot fail again at exit."""
     try:
         stream.flush()
     except OSError:

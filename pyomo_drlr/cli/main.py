@@ -81,14 +81,16 @@ def _explain(error: BaseException) -> tuple[int, str]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
-    # Spares the collector a last walk over all that the libraries loaded, which takes a sixth of a small run.
+    # Skips the garbage collection at exit, which is slow once the numerical libraries are loaded.
     atexit.register(gc.freeze)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the caller; print would send the notes to standard output
             setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A column's name may not exist in the console's encoding, and a solver's log is wanted as it happens.
-        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+        # Redirected results are data, so they are UTF-8. A terminal keeps its encoding, and gets escapes for
+        # the characters that it lacks. Line buffering shows a solver's log as it is written.
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace", line_buffering=True)
     terminated: list[int] = []
     try:
         with clean_stop() as terminated:

@@ -16,17 +16,17 @@ def is_interrupt(error: BaseException | None) -> bool:
 
 
 def _worth_logging(_record: logging.LogRecord) -> bool:
-    """Pyomo logs whatever ends the building of a model, which for these two is no news."""
+    """Drop Pyomo's log of an interrupt or a lack of memory while it builds a model. We report those."""
     return not isinstance(sys.exception(), KeyboardInterrupt | MemoryError)
 
 
 @contextmanager
 def clean_stop() -> Iterator[list[int]]:
-    """Treat SIGTERM as Ctrl-C, which the solvers heed. The list holds that signal once it has come."""
+    """Treat SIGTERM as Ctrl-C, which stops the solvers. The list is empty until SIGTERM arrives."""
     received: list[int] = []
 
     def terminate(number: int, _frame: object) -> None:
-        if received:  # `timeout` sends it twice, and the second must not break off the tidying
+        if received:  # `timeout` sends it twice, and the second must not interrupt the clean-up
             return
         received.append(number)
         interrupt = signal.getsignal(signal.SIGINT)  # a background job has none

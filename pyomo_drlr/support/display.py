@@ -10,9 +10,15 @@ from typing import Any
 import numpy as np
 
 from .text import printable
-from .wording import number
+from .wording import DOWN, UP, number
 
 LISTED = 8  # entries of an array, or rows of a long table
+DIGITS = 6
+# The attributes of results that are bounds, and how each is rounded so that it still holds.
+_ROUNDING = {
+    **dict.fromkeys(["lower_bound", "best", "min_risk"], DOWN),
+    **dict.fromkeys(["objective", "gap", "worst", "supremum", "shortfall", "max_loss", "max_risk"], UP),
+}
 
 
 class Displayed:
@@ -32,7 +38,7 @@ def _text(value: Any) -> str:
         more = f", … ({len(value):,} in all)" if len(value) > LISTED else ""
         return ", ".join(map(number, value[:LISTED])) + more
     if isinstance(value, Real) and not isinstance(value, Integral):
-        return number(float(value), 6)
+        return number(float(value), DIGITS)
     return escape(printable(value))
 
 
@@ -48,7 +54,11 @@ def html_table(rows: Iterable[Sequence[Any]], headings: Sequence[str] = ()) -> s
 def html_attributes(result: object, names: str) -> str:
     """A table of those of the named attributes that are not None."""
     values = ((name, getattr(result, name)) for name in names.split())
-    return html_table((name, value) for name, value in values if value is not None)
+    return html_table(
+        (name, number(value, DIGITS, _ROUNDING[name]) if name in _ROUNDING else value)
+        for name, value in values
+        if value is not None
+    )
 
 
 def html_paragraph(*sentences: str) -> str:

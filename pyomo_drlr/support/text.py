@@ -10,7 +10,7 @@ WIDTH = 96
 _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 
-def _harmless(character: str) -> str:
+def _escaped(character: str) -> str:
     controls = unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp")
     return (
         ascii(character)[1:-1]
@@ -21,11 +21,11 @@ def _harmless(character: str) -> str:
 
 def printable(text: object) -> str:
     """One line of text, in which characters that would steer a terminal are written as escapes."""
-    return "".join(map(_harmless, str(text)))
+    return "".join(map(_escaped, str(text)))
 
 
 def shortened(text: object, longest: int) -> str:
-    """A name that leaves room for what is beside it. Its middle goes, since names differ at their ends."""
+    """A name of at most this length. The middle is cut, since similar names differ at their ends."""
     whole, half = printable(text), longest // 2
     return whole if len(whole) <= longest else f"{whole[: half - 3]}...{whole[-half:]}"
 
@@ -37,12 +37,9 @@ def paragraph(*sentences: str) -> list[str]:
 
 def table(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
     """Lines of aligned cells. The first ``left`` columns hold text, and the others numbers."""
+    from tabulate import tabulate
+
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return [
-        "  ".join(
-            cell.ljust(width) if index < left else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in cells
-    ]
+    sides = ["left" if index < left else "right" for index in range(max(map(len, cells), default=0))]
+    lines = tabulate(cells, tablefmt="plain", colalign=sides, disable_numparse=True).splitlines()
+    return [line.rstrip() for line in lines]

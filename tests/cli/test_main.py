@@ -5,10 +5,11 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import pandas as pd
 import pyomo.environ as pyo
 import pytest
 
-from pyomo_drlr import InputError, SolveError
+from pyomo_drlr import InputError, SolveError, analyse
 from pyomo_drlr.cli import solve
 from pyomo_drlr.cli.main import COMMANDS, main
 from pyomo_drlr.support.files import atomic_path
@@ -135,3 +136,16 @@ def test_a_signal_inside_ipopt_leaves_nothing(stop, tmp_path):
     assert rest.endswith("Interrupted.\n")
     assert "Traceback" not in rest
     assert not list(tmp_path.iterdir())
+
+
+def test_redirected_results_are_utf8_whatever_the_locale(tmp_path):
+    frame = pd.DataFrame({"x": [0, 1, 2, 3], "y": ["否", "否", "是", "是"]})
+    analyse(frame, radius=0.1, kappa=5, solver="native", risk_solver="native").model.save(tmp_path / "m.json")
+    frame.to_csv(tmp_path / "new.csv", index=False)
+    done = subprocess.run(
+        [*COMMAND, "predict", "--model", "m.json", "--data", "new.csv"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252", "LC_ALL": "C"},
+        capture_output=True,
+    )
+    assert [line[0] for line in done.stdout.decode().splitlines()[1:]] == list(frame["y"])

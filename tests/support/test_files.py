@@ -54,3 +54,30 @@ def test_writing_to_standard_output_keeps_the_log_behind_it(capfd):
         scratch.write_text("model")
     os.write(1, b" after")
     assert capfd.readouterr().out == "before model after"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o666])
+def test_a_replaced_file_keeps_its_mode_and_a_new_one_gets_the_usual(tmp_path, mode):
+    for name in ("a.nl", "a.row", "usual"):
+        (tmp_path / name).write_text("old")
+    for name in ("a.nl", "a.row"):
+        (tmp_path / name).chmod(mode)
+    with atomic_path(tmp_path / "a.nl") as scratch:
+        assert scratch.parent.stat().st_mode & 0o077 == 0  # nobody else can read it meanwhile
+        for suffix in (".nl", ".row", ".col"):
+            scratch.with_suffix(suffix).write_text("new")
+    modes = {path.name: path.stat().st_mode & 0o777 for path in tmp_path.iterdir()}
+    assert modes["a.nl"] == modes["a.row"] == mode
+    assert modes["a.col"] == modes["usual"]
+
+
+def test_an_interrupted_write_leaves_no_new_folder(tmp_path):
+    def write():
+        with atomic_path(tmp_path / "new" / "deeper" / "a.nl") as scratch:
+            scratch.write_text("half")
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write()
+    assert not list(tmp_path.iterdir())

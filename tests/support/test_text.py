@@ -22,3 +22,8 @@ def test_only_what_steers_a_terminal_is_escaped():
 
 def test_text_aligns_left_and_numbers_right():
     assert table([["name", "n"], ["a", "100"]]) == ["name    n", "a     100"]
+
+
+def test_cells_that_look_like_numbers_stay_as_they_are():
+    rows = [["007", "1.50"], ["1e5", "1,000"], ["nan", "True"]]
+    assert [line.split() for line in table(rows)] == rows

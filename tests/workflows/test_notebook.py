@@ -40,7 +40,10 @@ def test_each_result_shows_its_main_figure(fit):
         (scores, "hinge", scores.hinge),
         (fit, "objective", fit.solution.objective),
     ]:
-        assert f"{name} {value:.6g}" in shown(result)
+        printed = float(shown(result).partition(f" {name} ")[2].split()[0])
+        assert printed == pytest.approx(value, rel=1e-5)
+        if name not in ("radius", "hinge"):
+            assert printed <= value if name == "lower_bound" else printed >= value
     assert "(12 in all)" in shown(fit.solution)
     assert f"{scores.log_loss:.6g}" in shown(fit.comparison)
     assert "cross-validate" in shown(fit.timing)

@@ -11,6 +11,7 @@ from ...solvers.defaults import default_solvers
 from ...solvers.dispatch import solve
 from ...solvers.risk import risk_bounds
 from ...support.errors import InputError, SolveError
+from ...support.wording import option
 from .settings import Settings
 
 
@@ -27,7 +28,7 @@ def try_solvers(settings: Settings) -> None:
 
 
 def choose_solvers(problem: Problem, settings: Settings) -> tuple[Any, Any]:
-    """The solvers for (7) and (10). The size decides only where none was named."""
+    """The solvers of the fit and of the risk bounds: those named, or else the defaults for this size."""
     solver, risk_solver = default_solvers(problem)
     if settings.solver is not None:
         solver = settings.solver
@@ -35,12 +36,12 @@ def choose_solvers(problem: Problem, settings: Settings) -> tuple[Any, Any]:
         solver = "ipopt"  # the options were checked as IPOPT's, and mean nothing to another solver
     risk_solver = risk_solver if settings.risk_solver is None else settings.risk_solver
     if solver != "native":
-        check_memory(training_bytes(problem), "--solver native")
+        check_memory(training_bytes(problem), option("solver", "native"))
     if risk_solver != "native":
-        check_memory(risk_bytes(problem), "--risk-solver native")
+        check_memory(risk_bytes(problem), option("risk_solver", "native"))
     if settings.with_model:
         try:
-            check_memory(training_bytes(problem), "--save")
+            check_memory(training_bytes(problem), option("save"))
         except InputError as error:
             raise InputError(f"Too large to export or print. {error}") from None
     return solver, risk_solver
