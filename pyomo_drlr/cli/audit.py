@@ -54,7 +54,7 @@ def _plot(result: Audit, path: Path) -> None:
     from ..report.plots import plot_risk_curve, plot_worst_case
 
     figure, (left, right) = new_figure(1, 2)
-    plot_risk_curve(result.curve, left, radius=result.problem.radius)
+    plot_risk_curve(result.curve, left, radius=result.problem.radius, weighted=result.performance.weighted)
     plot_worst_case(result.worst_error, right)
     save_figure(figure, path, dpi=120)
 
@@ -90,6 +90,8 @@ def run(args: argparse.Namespace) -> None:
         write_report(result, args.report, source=path.name)
         note(f"Wrote the report to {args.report}.")
     if args.json:
+        for message in result.warnings:
+            note(message)
         print_json(result.to_dict())
     else:
         print(audit_text(result))

@@ -172,7 +172,7 @@ def _print(analysis: Analysis, args: argparse.Namespace) -> None:
 
         (note if args.json else print)(model_text(build_model(analysis.problem)))
     if args.json:
-        for message in analysis.solution.notes:
+        for message in (*analysis.solution.notes, *analysis.warnings):
             note(message)
         print_json(analysis.to_dict())
     else:

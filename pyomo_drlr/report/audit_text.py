@@ -1,4 +1,4 @@
-"""An audit as text for the terminal."""
+"""An audit as text for the terminal. Each section is a function that yields blocks of lines."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..core.results import STRESS_TEST
 from ..support.text import paragraph, table
-from ..support.wording import number, percent
+from ..support.wording import DOWN, UP, number, percent
 from ..workflows import phrases
 
 if TYPE_CHECKING:
@@ -16,30 +16,48 @@ if TYPE_CHECKING:
 LISTED_ROWS = 5
 
 
-def _parts(audit: Audit) -> Iterator[list[str]]:
-    problem, risk, scores = audit.problem, audit.risk, audit.scores
+def _rows(audit: Audit) -> Iterator[list[str]]:
+    auc = audit.scores.auc
     if audit.sample is not None:
         yield paragraph(f"Read {audit.sample.summary()}.")
-    yield paragraph(phrases.performance(audit), "" if scores.auc is None else f"Its AUC is {scores.auc:.3f}.")
+    ranking = "" if auc is None else f"Its {phrases.weighted('AUC', audit.problem)} is {auc:.3f}."
+    yield paragraph(phrases.performance(audit.performance), ranking)
+    yield from map(paragraph, audit.warnings)
+
+
+def _bounds(audit: Audit) -> Iterator[list[str]]:
+    problem, risk = audit.problem, audit.risk
     ball = f"Radius {problem.radius:g}, kappa {problem.kappa:g}, norm {problem.norm:g}."
     yield paragraph(ball, phrases.budget(problem))
+    errors = percent(risk.best, DOWN), percent(risk.empirical), percent(risk.worst, UP)
+    losses = "", number(audit.scores.log_loss, 4), number(audit.worst_loss.supremum, 4, UP)
     yield table(
         [
             ["", "Best case", "These rows", "Worst case"],
-            ["Error rate", percent(risk.best), percent(risk.empirical), percent(risk.worst)],
-            ["Log-loss", "", number(scores.log_loss, 4), number(audit.worst_loss.supremum, 4)],
+            [phrases.weighted("Error rate", problem), *errors],
+            [phrases.weighted("Log-loss", problem), *losses],
         ]
     )
     yield paragraph(STRESS_TEST, phrases.breaking_point(audit))
-    if audit.tipping_points:
-        yield table([phrases.TIPPING_HEADINGS, *phrases.tipping_rows(audit)], left=0)
+
+
+def _tipping_points(audit: Audit) -> Iterator[list[str]]:
+    headings, rows = phrases.tipping_table(audit)
+    if rows:
+        yield table([headings, *rows], left=0)
+
+
+def _attacks(audit: Audit) -> Iterator[list[str]]:
     for case in (audit.worst_error, audit.worst_loss):
-        yield paragraph(case.describe(), case.describe_moves())
+        yield paragraph(phrases.attack(case), case.describe_moves())
         if len(case.attacked):
             headings, rows = phrases.change_table(audit, case, LISTED_ROWS)
             rest = len(case.attacked) - len(rows)
             yield table([headings, *rows], left=3) + [f"and {rest:,} more"] * bool(rest)
 
 
+SECTIONS = (_rows, _bounds, _tipping_points, _attacks)
+
+
 def audit_text(audit: Audit) -> str:
-    return "\n\n".join("\n".join(lines) for lines in _parts(audit))
+    return "\n\n".join("\n".join(lines) for section in SECTIONS for lines in section(audit))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -14,16 +13,15 @@ from scipy.special import expit
 
 from ..core import results
 from ..core.arrays import Vector
-from ..core.loss import log_loss
 from ..core.scenario import WorstCase
 from ..support.errors import InputError
 from ..support.files import StrPath, atomic_path
 from ..support.text import printable
 from ..support.version import VERSION
-from ..support.wording import counted, names, number, percent
+from ..support.wording import DOWN, UP, counted, names, number, option, percent
 from ..tables.encoding.mapping import Encoding
 from ..workflows import coefficients, phrases
-from ..workflows.auditing import Audit, examine
+from ..workflows.auditing import Audit
 from . import plots
 from .figures import PANEL, svg
 
@@ -32,6 +30,17 @@ if TYPE_CHECKING:
 
 MOST_LISTED = 200  # rows per table, so that the page's size does not follow the data's
 SMALL_PANEL = (3.7, 3.1)
+# The sections below the summary, in order: the name of each one's template and anchor, and its link's text.
+SECTIONS = {
+    "data": "Data",
+    "settings": "Settings",
+    "coefficients": "Coefficients",
+    "quality": "Predictions",
+    "shift": "Shift",
+    "attack": "Attacked rows",
+    "certificate": "Certificate",
+    "timings": "Timings",
+}
 
 
 @cache
@@ -50,7 +59,12 @@ def _template() -> jinja2.Template:
     environment.globals |= {
         "counted": counted,
         "names": names,
+        "option": option,
         "phrases": phrases,
+        "coefficients": coefficients,
+        "UP": UP,
+        "DOWN": DOWN,
+        "SECTIONS": SECTIONS,
         "STRESS_TEST": results.STRESS_TEST,
         "paper": results,
         "MOST_LISTED": MOST_LISTED,
@@ -64,25 +78,27 @@ def _picture(plot: Callable[..., Any], *data: Any, panel: tuple[float, float] = 
 
 
 def _pictures(audit: Audit, analysis: Analysis | None, effects: Vector) -> dict[str, str]:
-    problem, features = audit.problem, audit.problem.feature_names
+    problem, features, weighted = audit.problem, audit.problem.feature_names, audit.performance.weighted
     rows, margins = problem, {"": audit.worst_loss.margins_before[: problem.n_rows]}
     if analysis and analysis.test and analysis.comparison:
         rows, margins = analysis.test, dict(reversed(analysis.comparison.margins.items()))
-    losses = {name: log_loss(values) for name, values in margins.items()}
+    losses = {name: rows.loss(values) for name, values in margins.items()}
     chances = expit(next(iter(margins.values())) * rows.y)
     small: dict[str, Any] = {"panel": SMALL_PANEL, "weights": rows.weights}
     pictures = {
-        "coefficients": _picture(plots.plot_coefficients, effects, names=features, unit="std. dev."),
+        "coefficients": _picture(
+            plots.plot_coefficients, effects, names=features, unit=phrases.weighted("std. dev.", problem)
+        ),
         "calibration": _picture(plots.plot_calibration, rows.y > 0, chances, **small),
         "cdf": _picture(plots.plot_loss_cdf, losses, **small),
         "cvar": _picture(plots.plot_cvar, losses, **small),
-        "risk": _picture(plots.plot_risk_curve, audit.curve, radius=problem.radius),
+        "risk": _picture(plots.plot_risk_curve, audit.curve, radius=problem.radius, weighted=weighted),
     }
     for case in (audit.worst_error, audit.worst_loss):
         if len(case.attacked):
             pictures[case.loss] = _picture(plots.plot_worst_case, case)
     if analysis and analysis.selection:
-        pictures["selection"] = _picture(plots.plot_cross_validation, analysis.selection)
+        pictures["selection"] = _picture(plots.plot_cross_validation, analysis.selection, weighted=weighted)
     if analysis and len(analysis.path) > 1:
         pictures["path"] = _picture(plots.plot_path, analysis.path, names=features, radius=problem.radius)
     return pictures
@@ -97,28 +113,30 @@ def _step_rows(case: WorstCase) -> list[list[str]]:
 
 
 def _score_rows(audit: Audit, analysis: Analysis | None) -> list[list[str]]:
-    scores = {"Training rows" if analysis else "These rows": audit.scores}
-    if analysis and analysis.comparison:
-        scores |= {
-            f"Test rows, {name}": score for name, score in reversed(analysis.comparison.scores.items())
-        }
+    entries = [("Training rows" if analysis else "These rows", audit.scores, audit.performance)]
+    if analysis and analysis.comparison and analysis.test_performance:
+        tested = reversed(analysis.comparison.scores.items())
+        entries += [(f"Test rows, {name}", scores, analysis.test_performance) for name, scores in tested]
     return [
         [
-            name,
-            percent(1 - of.ccr),
-            number(of.log_loss),
-            number(of.cvar),
-            f"{of.auc:.3f}" if of.auc is not None else "",
+            f"{name} (weighted)" if rows.weighted else name,
+            percent(1 - scores.ccr),
+            percent(rows.baseline),
+            number(scores.log_loss),
+            number(scores.cvar),
+            "" if scores.auc is None else f"{scores.auc:.3f}",
         ]
-        for name, of in scores.items()
+        for name, scores, rows in entries
     ]
 
 
 def _attack_rows(audit: Audit) -> list[list[str]]:
     return [
         [
-            name,
-            *(number(value, 6) for value in (case.cost, case.value, case.supremum)),
+            phrases.weighted(name, audit.problem),
+            number(case.cost, 6),
+            number(case.value, 6),
+            number(case.supremum, 6, UP),
             phrases.gap(case.shortfall),
         ]
         for name, case in (("error rate", audit.worst_error), ("log-loss", audit.worst_loss))
@@ -129,10 +147,8 @@ def render(result: Analysis | Audit, source: str | None = None) -> str:
     """The page as text. ``source`` is the name under which it speaks of the data."""
     if isinstance(result, Audit):
         analysis, audit = None, result
-    elif hasattr(result, "solution") and hasattr(result, "sample"):
-        analysis, model, source = result, result.model, source or result.source
-        audit = examine(result.problem, model.coef, model.intercept, model.encoding)
-        audit = replace(audit, model=model, sample=result.sample)
+    elif hasattr(type(result), "audit"):
+        analysis, audit, source = result, result.audit, source or result.source
     else:
         raise InputError(
             f"A report is made from the result of analyse or audit, not a {type(result).__name__}."
@@ -145,6 +161,7 @@ def render(result: Analysis | Audit, source: str | None = None) -> str:
     )
     effects = coefficients.effects(problem, audit.coef)
     guarantee, timing = analysis and analysis.guarantee, result.timing
+    digits = coefficients.digits_for(saved.certificate.get("gap") if saved else None)
     return _template().render(
         audit=audit,
         analysis=analysis,
@@ -159,12 +176,13 @@ def render(result: Analysis | Audit, source: str | None = None) -> str:
         certificate=saved and saved.certificate,
         selection=analysis and analysis.selection,
         comparison=analysis and analysis.comparison,
+        tested=analysis and analysis.test_performance,
         guarantee=guarantee,
+        weighted=partial(phrases.weighted, problem=problem),
         confidence=guarantee and f"{100 * guarantee.confidence:g}%",
         pictures=_pictures(audit, analysis, effects),
-        intercept=encoding.in_file_units(audit.coef, audit.intercept)[1],
-        coefficient_headings=coefficients.HEADINGS,
-        coefficients=coefficients.coefficient_rows(encoding, audit.coef, effects, MOST_LISTED),
+        intercept=coefficients.significant(encoding.in_file_units(audit.coef, audit.intercept)[1], digits),
+        coefficient_rows=coefficients.coefficient_rows(encoding, audit.coef, effects, MOST_LISTED, digits),
         scores=_score_rows(audit, analysis),
         step_rows=_step_rows,
         attacks=_attack_rows(audit),

@@ -33,6 +33,14 @@ def _percent(share: float, _position: float) -> str:
     return f"{100 * share:g}%"
 
 
+def _label(text: str, weighted: bool) -> str:
+    return f"weighted {text}" if weighted else text
+
+
+def _unequal(weights: ArrayLike | None) -> bool:
+    return weights is not None and np.unique(weights).size > 1
+
+
 def plot_lines(x: ArrayLike, lines: Mapping[str, ArrayLike], ax: Axes, **style: Any) -> Axes:
     """Lines over one x, with a legend if they have names. Dashes keep them apart where they coincide."""
     handles = [
@@ -126,13 +134,12 @@ def plot_path(
     return ax
 
 
-def plot_cross_validation(selection: Selection, ax: Axes | None = None) -> Axes:
+def plot_cross_validation(selection: Selection, ax: Axes | None = None, *, weighted: bool = False) -> Axes:
     """The held-out score of each radius and kappa, with the choice circled."""
     name = selection.scoring.removeprefix("neg_")
     sign = 1 if name == selection.scoring else -1
-    ylabel = (
-        f"held-out {name.replace('log_loss', 'log-loss')} ({'higher' if sign > 0 else 'lower'} is better)"
-    )
+    score = _label(name.replace("log_loss", "log-loss"), weighted)
+    ylabel = f"held-out {score} ({'higher' if sign > 0 else 'lower'} is better)"
     if len(selection.radii) == 1:
         ax, x = prepare(ax, "kappa", ylabel), np.arange(len(selection.kappas), dtype=np.float64)[::-1]
         ax.set_xticks(x, [f"{kappa:g}" for kappa in selection.kappas])
@@ -147,7 +154,12 @@ def plot_cross_validation(selection: Selection, ax: Axes | None = None) -> Axes:
 
 
 def plot_risk_curve(
-    curve: RiskCurve, ax: Axes | None = None, *, radius: float | None = None, limit: float | None = None
+    curve: RiskCurve,
+    ax: Axes | None = None,
+    *,
+    radius: float | None = None,
+    limit: float | None = None,
+    weighted: bool = False,
 ) -> Axes:
     """The best and worst error rate against the radius, from 0 to ``limit``, with ``radius`` marked.
 
@@ -158,7 +170,7 @@ def plot_risk_curve(
         limit = max(rise if rise < math.inf else 0.0, min(1.5 * (radius or 0.0), 1e300)) or 1.0
     radii = limit * np.linspace(0, 1, POINTS) ** 2  # both curves bend most near 0
     best, worst = curve.best(radii), curve.worst(radii)
-    ax = prepare(ax, "radius: how far the data may shift", "error rate")
+    ax = prepare(ax, "radius: how far the data may shift", _label("error rate", weighted))
     ax.fill_between(radii, best, worst, color=BLUE, alpha=0.08, linewidth=0)
     handles = [
         *ax.plot(radii, worst, color=RED, linewidth=2),
@@ -192,14 +204,18 @@ def plot_worst_case(case: WorstCase, ax: Axes | None = None) -> Axes:
         "wrong already": (~moved & ~case.flipped & (margins <= 0), GREY),
         "right, left alone": (~moved & ~case.flipped & (margins > 0), "#b9d7ea"),
     }
-    ax = prepare(ax, "margin before the attack (below 0 is wrong)", "share of the rows")
+    ax = prepare(
+        ax,
+        "margin before the attack (below 0 is wrong)",
+        _label("share of the rows", _unequal(case.problem.weights)),
+    )
     bars, bottom = {}, np.zeros(len(edges) - 1)
     for label, (points, colour) in groups.items():
         if (points & live).any():
             heights = np.histogram(-clipped[points], -edges[::-1], weights=case.weights[points])[0][::-1]
             bars[label] = ax.bar(edges[:-1] + width / 2, heights, 0.9 * width, bottom.copy(), color=colour)
             bottom += heights
-    for label in filter(bars.get, ["moved", "label flipped"]):  # a sliver too thin to see gets a pointer
+    for label in filter(bars.get, ["moved", "label flipped"]):  # mark the bars that are too thin to see
         heights = np.asarray(bars[label].datavalues)
         thin = (heights > 0) & (heights < 0.03 * bottom.max())
         ax.plot(
@@ -237,7 +253,7 @@ def plot_loss_cdf(losses: Losses, ax: Axes | None = None, *, weights: ArrayLike 
         ).cumsum()
         for name, values in samples.items()
     }
-    ax = prepare(ax, "log-loss of a row", "share of rows with at most this loss")
+    ax = prepare(ax, "log-loss of a row", _label("share with at most this loss", _unequal(weights)))
     ax.yaxis.set_major_formatter(_percent)
     ax.set(xlim=(0, x[-1]), ylim=(0, 1.02))
     return plot_lines(x, {name: shares[:POINTS] for name, shares in lines.items()}, ax)
@@ -247,7 +263,11 @@ def plot_cvar(losses: Losses, ax: Axes | None = None, *, weights: ArrayLike | No
     """The mean loss of the worst share x of the rows, for one array of losses or for several by name."""
     x = np.geomspace(0.01, 1, POINTS)
     lines = {name: cvar(values, x, weights) for name, values in _samples(losses).items()}
-    ax = plot_lines(x, lines, prepare(ax, "worst share of the rows", "their mean log-loss (CVaR)"))
+    ax = plot_lines(
+        x,
+        lines,
+        prepare(ax, _label("worst share of the rows", _unequal(weights)), "their mean log-loss (CVaR)"),
+    )
     ax.xaxis.set_major_formatter(_percent)
     ax.set(xlim=(0, 1), ylim=(0, None))
     return ax
@@ -280,10 +300,11 @@ def plot_calibration(
     index = np.searchsorted(np.union1d(cuts, edges[:-1][counts == 0]), chances)
     sums = np.array([np.bincount(index, shares * values) for values in (1.0, chances, hits, shares)])
     mass, predicted, observed, squares = sums[:, sums[0] > 0]
-    predicted, observed, pull = predicted / mass, observed / mass, 1.96**2 * squares / mass**2
-    centre = (observed + pull / 2) / (1 + pull)
-    half = np.sqrt(pull * np.abs(observed * (1 - observed)) + pull**2 / 4) / (1 + pull)
-    ax = prepare(ax, "predicted probability", "observed share")
+    predicted, observed = predicted / mass, observed / mass
+    z2_per_row = 1.96**2 * squares / mass**2  # z squared over the bin's effective number of rows
+    centre = (observed + z2_per_row / 2) / (1 + z2_per_row)
+    half = np.sqrt(z2_per_row * np.abs(observed * (1 - observed)) + z2_per_row**2 / 4) / (1 + z2_per_row)
+    ax = prepare(ax, "predicted probability", _label("observed share", _unequal(weights)))
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--")
     ax.vlines(predicted, centre - half, centre + half, color=BLUE, alpha=0.35, linewidth=2.5)
     ax.plot(predicted, observed, "o-", color=BLUE, markersize=5)

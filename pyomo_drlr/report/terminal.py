@@ -1,22 +1,27 @@
-"""An analysis as text for a person to read."""
+"""An analysis as text for the terminal. Each section is a function that returns its title and lines."""
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..core.results import PAPER_MACHINE, PAPER_ROWS, PAPER_SECONDS, STRESS_TEST
 from ..support.text import paragraph, printable, shortened, table
-from ..support.wording import counted, listed, number, percent, quoted
-from ..workflows.coefficients import HEADINGS, coefficient_rows, effects
-from ..workflows.phrases import budget, gap
+from ..support.wording import DOWN, UP, counted, fixed, listed, option, percent, quoted
+from ..workflows import coefficients
+from ..workflows.phrases import budget, error_range, gap, performance, weighted
 
 if TYPE_CHECKING:
     from ..workflows.analysis.result import Analysis
 
 TOP = 12
 LONGEST_NAME = 44
+
+
+def _paragraphs(messages: list[str]) -> list[str]:
+    return [line for message in messages for line in paragraph(message)]
 
 
 def _data(analysis: Analysis) -> list[str]:
@@ -57,8 +62,9 @@ def _ball(analysis: Analysis) -> list[str]:
         how.append(
             f"Cross-validation chose {chosen} "
             f"({selection.n_folds} folds{thinned}, {selection.scores.size} candidates, native solver). "
-            f"On the rows held out, the error rate was {percent(selection.error)} and the log-loss "
-            f"{-selection.score:.4f}."
+            f"On the rows held out, the {weighted('error rate', problem)} was {percent(selection.error)} and "
+            f"the {weighted('log-loss', problem)} {-selection.score:.4f}. Both are a little optimistic, "
+            "since those rows made the choice."
         )
     if settings.radius == "reliable":
         how.append("The radius is the smallest whose worst-case loss bounds the loss on new data.")
@@ -70,24 +76,42 @@ def _proof(analysis: Analysis) -> list[str]:
     solution = analysis.solution
     steps = "" if solution.iterations is None else f", {counted(solution.iterations, 'iteration')}"
     rows = [
-        ["worst-case log-loss", f"{solution.objective:.9f}", "exact, for these coefficients"],
-        ["lower bound", f"{solution.lower_bound:.9f}", "from the dual: no coefficients do better"],
+        [
+            weighted("worst-case log-loss", analysis.problem),
+            fixed(solution.objective, 9, UP),
+            "exact, for these coefficients",
+        ],
+        [
+            "lower bound",
+            fixed(solution.lower_bound or 0.0, 9, DOWN),
+            "from the dual: no coefficients do better",
+        ],
         ["gap", gap(solution.gap or 0.0), f"within the tolerance of {solution.tol:g}"],
     ]
     verdict = "optimal, proved by the duality gap" if solution.optimal else "no optimum exists"
     title = f"Fit: {verdict} (solver {solution.solver} {solution.solver_version}{steps})"
-    return [title, *table(rows, left=3), *paragraph(*solution.notes)]
+    return [
+        title,
+        *table(rows, left=3),
+        *_paragraphs([*solution.notes, *analysis.remarks("ball", "log_loss")]),
+    ]
 
 
 def _risk(analysis: Analysis) -> list[str]:
     risk = analysis.risk
     rows = [
-        ["best case in the ball", percent(round(risk.best, 12))],
+        ["best case in the ball", percent(risk.best, DOWN)],
         ["on these rows", percent(risk.empirical)],
-        ["worst case in the ball", percent(round(risk.worst, 12))],
+        ["worst case in the ball", percent(risk.worst, UP)],
+        ["always answering the commoner class", percent(analysis.performance.baseline)],
     ]
-    advice = "" if analysis.guarantee else "For that, add --confidence 0.95."
-    return [f"Error rate (solver {risk.solver})", *table(rows), *paragraph(STRESS_TEST, advice)]
+    advice = "" if analysis.guarantee else f"For that, add {option('confidence', 0.95)}."
+    return [
+        f"{weighted('Error rate', analysis.problem)} (solver {risk.solver})",
+        *table(rows),
+        *_paragraphs([*analysis.training_warnings, *analysis.remarks("ball", "error")]),
+        *paragraph(STRESS_TEST, advice),
+    ]
 
 
 def _guarantee(analysis: Analysis) -> list[str]:
@@ -96,33 +120,34 @@ def _guarantee(analysis: Analysis) -> list[str]:
     rows = [
         ["", "bound", "estimate", "calibrated radius"],
         [
-            "log-loss",
-            f"at most {bounds.max_loss:.4f}",
+            weighted("log-loss", analysis.problem),
+            f"at most {fixed(bounds.max_loss, 4, UP)}",
             f"{bounds.held_out_loss:.4f}",
             f"{bounds.loss_radius:.3g}",
         ],
         [
-            "error rate",
-            f"{percent(bounds.min_risk)} to {percent(bounds.max_risk)}",
+            weighted("error rate", analysis.problem),
+            error_range(bounds.min_risk, bounds.max_risk),
             percent(bounds.held_out_risk),
             f"{bounds.min_risk_radius:.3g} and {bounds.max_risk_radius:.3g}",
         ],
     ]
     basis = (
         f"Calibrated on {bounds.refits} refits, for new rows from the same source as these. "
-        "That is statistical evidence, not a theorem."
+        "Each line has that confidence on its own. That is statistical evidence, not a theorem."
     )
     return [
         f"On new data, with {100 * bounds.confidence:g}% confidence",
         *table(rows, left=4),
-        *paragraph(basis),
+        *_paragraphs([*analysis.remarks("guarantee"), basis]),
     ]
 
 
 def _test(analysis: Analysis) -> list[str]:
-    if not (comparison := analysis.comparison):
+    comparison, tested = analysis.comparison, analysis.test_performance
+    if not (comparison and tested):
         return []
-    rows = [["", "radius", "kappa", "correct (CCR)", "log-loss", "hinge", "AUC", "CVaR at 5%"]]
+    rows = [["", "radius", "kappa", "accuracy", "log-loss", "hinge", "AUC", "CVaR at 5%"]]
     for name, score in comparison.scores.items():
         fit, measures = comparison.solutions[name], (score.log_loss, score.hinge, score.auc, score.cvar)
         ball = f"{fit.radius:g}", f"{fit.kappa:g}" if fit.radius else ""
@@ -130,22 +155,31 @@ def _test(analysis: Analysis) -> list[str]:
             [name, *ball, percent(score.ccr), *("none" if x is None else f"{x:.4f}" for x in measures)]
         )
     key = "DRLR is this fit, LR is plain logistic regression, and RLR is regularised regression."
-    return [f"Test data: {counted(comparison.rows, 'row')}", *table(rows), *paragraph(key, *comparison.notes)]
+    return [
+        f"Test data: {counted(comparison.rows, 'row')}{', weighted' if tested.weighted else ''}",
+        *table(rows),
+        *_paragraphs([performance(tested, "the test rows"), *analysis.test_warnings]),
+        *paragraph(key, *comparison.notes),
+    ]
 
 
 def _coefficients(analysis: Analysis, top: int) -> list[str]:
     model, used = analysis.model, int(np.count_nonzero(analysis.model.coef))
-    shown = coefficient_rows(
-        model.encoding, model.coef, effects(analysis.problem, model.coef), min(top, used)
-    )
-    rows = [[heading.lower() for heading in HEADINGS]]
+    effects = coefficients.effects(analysis.problem, model.coef)
+    digits = coefficients.digits_for(analysis.solution.gap)
+    shown = coefficients.coefficient_rows(model.encoding, model.coef, effects, min(top, used), digits)
+    rows = [[heading.lower() for heading in coefficients.headings(analysis.problem)]]
     rows += [[shortened(name, LONGEST_NAME), *values] for name, *values in shown]
     if model.fit_intercept:
         intercept = model.encoding.in_file_units(model.coef, model.intercept)[1]
-        rows.append(["(intercept)", number(intercept, 4), "", ""])
-    more = [f"{used - top:,} more: see them with --top {used}, or in --json."] if used > top else []
+        rows.append(["(intercept)", coefficients.significant(intercept, digits), "", ""])
+    more = []
+    if used > top:
+        more.append(f"{used - top:,} more: see them with {option('top', used)}, or in {option('json')}.")
     if zeros := len(model.coef) - used:
         more.append(f"{counted(zeros, 'coefficient is', 'coefficients are')} exactly 0.")
+    if model.encoding.levels:
+        more.append(coefficients.CATEGORY_REMARK)
     title = (
         f"Coefficients for {quoted(model.schema.label.positive)}, in the file's units, most influential first"
     )
@@ -173,6 +207,6 @@ def _timing(analysis: Analysis) -> list[str]:
 
 def render(analysis: Analysis, top: int = TOP) -> str:
     """The whole report, with at most ``top`` coefficients."""
-    sections = [section(analysis) for section in (_data, _ball, _proof, _risk, _guarantee, _test)]
-    sections += [_coefficients(analysis, top), _timing(analysis)]
-    return "\n\n".join("\n  ".join(map(printable, lines)) for lines in sections if lines)
+    sections = (_data, _ball, _proof, _risk, _guarantee, _test, partial(_coefficients, top=top), _timing)
+    blocks = (section(analysis) for section in sections)
+    return "\n\n".join("\n  ".join(map(printable, lines)) for lines in blocks if lines)

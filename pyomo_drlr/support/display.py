@@ -62,4 +62,6 @@ def html_attributes(result: object, names: str) -> str:
 
 
 def html_paragraph(*sentences: str) -> str:
-    return f'<p style="max-width: 48em">{_text(" ".join(sentences))}</p>' if any(sentences) else ""
+    return (
+        f'<p style="max-width: 48em">{_text(" ".join(filter(None, sentences)))}</p>' if any(sentences) else ""
+    )

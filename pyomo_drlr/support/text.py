@@ -32,7 +32,7 @@ def shortened(text: object, longest: int) -> str:
 
 def paragraph(*sentences: str) -> list[str]:
     """Sentences as lines that fit a terminal."""
-    return textwrap.wrap(printable(" ".join(sentences)), WIDTH, break_on_hyphens=False)
+    return textwrap.wrap(printable(" ".join(filter(None, sentences))), WIDTH, break_on_hyphens=False)
 
 
 def table(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..core.adversary import worst_case
 from ..core.arrays import Vector
+from ..core.ball import Ball
 from ..core.problem import Problem
 from ..core.results import STRESS_TEST, RiskBounds, Stopwatch, Timing, json_number
 from ..core.risk_curve import RiskCurve
@@ -19,9 +21,10 @@ from ..core.scenario import WorstCase
 from ..learning.evaluation import Scores, scores
 from ..support.display import Displayed, html_paragraph, html_table
 from ..support.errors import InputError
-from ..support.wording import counted, names
+from ..support.wording import UP, counted, names, number
 from ..tables.sample import Sample
 from . import phrases
+from .performance import Performance
 from .saved_model import SavedModel, load_model
 from .subjects import of_coefficients, of_estimator, of_saved
 
@@ -57,14 +60,24 @@ class Audit(Displayed):
     def __repr__(self) -> str:
         return (
             f"Audit({counted(self.problem.n_rows, 'row')}, radius={self.problem.radius:g}, "
-            f"error={self.risk.empirical:.4g}, worst_error={self.risk.worst:.4g}, "
-            f"log_loss={self.scores.log_loss:.4g}, worst_log_loss={self.worst_loss.supremum:.4g})"
+            f"error={self.risk.empirical:.4g}, worst_error={number(self.risk.worst, 4, UP)}, "
+            f"log_loss={self.scores.log_loss:.4g}, worst_log_loss={number(self.worst_loss.supremum, 4, UP)})"
         )
+
+    @cached_property
+    def performance(self) -> Performance:
+        """The error rate on the rows as they are, with its baseline and each class's recall."""
+        return Performance.of(self.problem, self.problem.margins(self.coef, self.intercept))
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the headline figures hide: a class that the classifier misses."""
+        return phrases.class_warnings(self.performance)
 
     @property
     def baseline(self) -> float:
         """The error rate of always answering the commoner class of these rows."""
-        return min(float(self.problem.weights @ (self.problem.y == sign)) for sign in (-1, 1))
+        return self.performance.baseline
 
     def to_dict(self, limit: int | None = 100) -> dict[str, Any]:
         """The audit as strict JSON values, with at most ``limit`` rows and features listed per worst case."""
@@ -80,22 +93,24 @@ class Audit(Displayed):
             **{name: json_number(getattr(problem, name)) for name in ("radius", "kappa", "norm")},
             "data": self.sample and self.sample.to_dict(),
             "scores": self.scores.to_dict(),
+            "performance": self.performance.to_dict(),
             "risk": {name: getattr(self.risk, name) for name in ("best", "empirical", "worst", "solver")},
             "tipping_points": [
                 {"error": error, "radius": json_number(radius)}
                 for error, radius in self.tipping_points.items()
             ],
             "worst_case": cases,
-            "notes": list(self.notes),
+            "notes": [*self.notes, *self.warnings],
             "timing": dict(self.timing),
         }
 
     def _html(self) -> str:
+        headings, rows = phrases.tipping_table(self)
         return (
-            html_paragraph(phrases.performance(self))
+            html_paragraph(phrases.performance(self.performance), *self.warnings)
             + html_paragraph(phrases.budget(self.problem), phrases.bounds(self), STRESS_TEST)
-            + html_paragraph(self.worst_error.describe(), self.worst_error.describe_moves())
-            + html_table(phrases.tipping_rows(self), phrases.TIPPING_HEADINGS)
+            + html_paragraph(phrases.attack(self.worst_error), self.worst_error.describe_moves())
+            + html_table(rows, headings)
             + html_paragraph(*self.notes)
         )
 
@@ -182,11 +197,9 @@ def audit(
             classes=subject.classes,
             feature_names=subject.feature_names,
         )
-        if subject.fit is not None:
-            problem = problem.replace(
-                radius=subject.fit.radius, kappa=subject.fit.kappa, norm=subject.fit.norm
-            )
-        problem = problem.replace(radius=radius, kappa=kappa, norm=norm)
+        fit = subject.fit
+        ball = problem.ball if fit is None else Ball(fit.radius, fit.kappa, fit.norm)
+        problem = problem.with_ball(ball.replace(radius=radius, kappa=kappa, norm=norm))
     result = examine(problem, subject.coef, subject.intercept, subject.encoder, errors, tol)
     return replace(
         result,

@@ -1,4 +1,4 @@
-"""Numbers, and the adversary's doings, in the words that the page, the notebook and the terminal share."""
+"""The sentences and tables that the HTML report, the notebook and the terminal share."""
 
 from __future__ import annotations
 
@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING
 
 from scipy.special import expit
 
-from ..support.wording import number, percent
+from ..support.wording import DOWN, UP, counted, number, percent, quoted, rounded
+from .performance import is_weighted
 
 if TYPE_CHECKING:
     from ..core.problem import Problem
     from ..core.scenario import WorstCase
+    from .analysis.result import Analysis
     from .auditing import Audit
+    from .performance import BoundCheck, Performance
 
 NORMS = {
     1: "the changes in a row's features add up",
@@ -26,73 +29,136 @@ STATUSES = {
     "uncertified": "the gap exceeds the tolerance",
     "no_optimum": "the classes are separable, so without a radius no optimum exists",
 }
-TIPPING_HEADINGS = ["Worst-case error", "Smallest radius", "Against this radius"]
 
 
 def gap(value: float) -> str:
-    """A small difference. One that rounding has made negative is 0."""
-    return f"{value:.1e}" if value > 0 else "0"
+    """A gap or a shortfall, rounded up."""
+    return f"{rounded(value, 2, UP):.1e}" if value else "0"
 
 
-def odds_ratio(coefficient: float) -> str:
-    """exp(coefficient), with digits enough to show how it differs from 1."""
-    if abs(coefficient) > 700:
-        return f"e^{number(coefficient)}"
-    digits = 3 - math.floor(math.log10(abs(coefficient))) if 1e-9 < abs(coefficient) < 0.1 else 4
-    return number(math.exp(coefficient), digits)
+def weighted(noun: str, problem: Problem) -> str:
+    """The name of a figure of the problem's rows, with "weighted" before it if their weights differ."""
+    if not is_weighted(problem):
+        return noun
+    return f"Weighted {noun.lower()}" if noun == noun.capitalize() else f"weighted {noun}"
+
+
+def weights_remark(problem: Problem) -> str:
+    return "These figures are weighted." if is_weighted(problem) else ""
+
+
+def share_of(share: float, rows: str, by_weight: bool) -> str:
+    return f"{percent(share)} of {rows}{' (weighted)' if by_weight else ''}"
+
+
+def error_range(lower: float, upper: float, between: str = "to") -> str:
+    return f"{percent(lower, DOWN)} {between} {percent(upper, UP)}"
 
 
 def budget(problem: Problem) -> str:
     """What the radius and kappa let the adversary do."""
     if problem.radius == 0:
         return "The radius is 0, so the adversary can change nothing."
-    moves = f"move the rows by {number(problem.radius)} on average"
+    moves = f"move the rows by {number(problem.radius)} on {weighted('average', problem)}"
     if problem.kappa == math.inf:
         return f"The adversary may {moves}, a few of them far or all of them a little. It may flip no labels."
-    flips = percent(min(problem.radius / problem.kappa, 1.0))
-    return f"The adversary may {moves}, or flip the labels of {flips} of them, or do some of each."
+    flips = share_of(min(problem.radius / problem.kappa, 1.0), "them", is_weighted(problem))
+    return f"The adversary may {moves}, or flip the labels of {flips}, or do some of each."
 
 
-def tipping_rows(audit: Audit) -> list[list[str]]:
-    """Error rates, each with the smallest radius that reaches it, and that as a multiple of the audit's."""
+def tipping_table(audit: Audit) -> tuple[list[str], list[list[str]]]:
+    """The headings and rows of a table of error rates, each with the smallest radius that reaches it."""
     radius = audit.problem.radius
-    return [
+    headings = [weighted("Worst-case error", audit.problem), "Smallest radius", "Against this radius"]
+    return headings, [
         [percent(error), "out of reach", ""]
         if needed == math.inf
-        else [percent(error), number(needed), f"{number(needed / radius, 2)} times" if radius else ""]
+        else [
+            percent(error),
+            _at_least(needed, 3),
+            f"{_at_least(needed / radius, 2)} times" if radius else "",
+        ]
         for error, needed in audit.tipping_points.items()
     ]
 
 
-def performance(audit: Audit) -> str:
+def _at_least(radius: float, digits: int) -> str:
+    return number(radius, digits, DOWN)
+
+
+def performance(of: Performance, rows: str = "these rows") -> str:
+    """The error rate, beside the baseline of the same rows."""
     return (
-        f"The classifier gets {percent(audit.risk.empirical)} of these rows wrong. Always answering the "
-        f"commoner class would get {percent(audit.baseline)} wrong."
+        f"The classifier gets {share_of(of.error, rows, of.weighted)} wrong. Always answering the commoner "
+        f"class would get {share_of(of.baseline, 'them', of.weighted)} wrong."
     )
+
+
+def class_warnings(of: Performance, noun: str = "row") -> list[str]:
+    """A warning for each class that the classifier misses."""
+    return [
+        f"Warning: the classifier catches {'almost ' if one.right else ''}none of the class "
+        f"{quoted(one.label)}: {one.right:,} of {counted(one.rows, noun)}"
+        + (f" ({percent(one.recall)}, weighted)" if of.weighted and one.right else "")
+        + ". The overall error rate hides this."
+        for one in of.missed_classes
+    ]
 
 
 def bounds(audit: Audit) -> str:
     """The range of the error rate and of the log-loss over the ball."""
+    problem = audit.problem
     return (
-        f"Whatever the adversary does, the error rate stays between {percent(audit.risk.best)} and "
-        f"{percent(audit.risk.worst)}, and the mean log-loss (lower is better), now "
-        f"{number(audit.scores.log_loss, 4)}, stays at or below {number(audit.worst_loss.supremum, 4)}."
+        f"Whatever the adversary does, the {weighted('error rate', problem)} stays between "
+        f"{error_range(audit.risk.best, audit.risk.worst, 'and')}, and the {weighted('mean', problem)} "
+        f"log-loss (lower is better), now {number(audit.scores.log_loss, 4)}, stays at or below "
+        f"{number(audit.worst_loss.supremum, 4, UP)}."
     )
+
+
+def bound_remark(check: BoundCheck, analysis: Analysis) -> str:
+    """What to say beside a bound that the test rows are outside of."""
+    assert analysis.test is not None
+    name, write = ("error rate", percent) if check.measure == "error" else ("log-loss", number)
+    side = "above" if check.observed > check.upper else "below"
+    limit = write(check.upper, rounding=UP) if side == "above" else write(check.lower, rounding=DOWN)
+    in_ball = check.bound == "ball"
+    bound = (
+        f"the {'worst' if side == 'above' else 'best'} case in the ball"
+        if in_ball
+        else "the calibrated bound"
+    )
+    figure = f"{weighted(name, analysis.test)}, {write(check.observed)}, is {side} {bound}, {limit},"
+    if check.verdict == "within_noise":
+        rows = counted(analysis.test.n_rows, "row")
+        return f"The test rows' {figure} but within the sampling noise of {rows}."
+    if is_weighted(analysis.problem) and not is_weighted(analysis.test):
+        cause = "The bound is weighted and the test rows are not, which may be the cause."
+    elif in_ball:
+        cause = "They lie further from the training rows than the radius, so the ball does not cover them."
+    else:
+        cause = "They probably come from another source than the training rows, so do not rely on the bound."
+    return f"Warning: the test rows break a bound. Their {figure} by more than sampling noise. {cause}"
 
 
 def breaking_point(audit: Audit) -> str:
     """The shift that makes the classifier no better than a constant answer."""
-    needed = audit.curve.radius_for(audit.baseline)
+    needed, rate = audit.curve.radius_for(audit.baseline), weighted("error rate", audit.problem)
     if audit.baseline == 0:
         return "These rows are all of one class, so they test the classifier on that class alone."
     if needed == 0:
-        return "Even without a shift, the classifier is right no more often than that constant answer."
+        return "Even without a shift, the classifier does no better than always answering the commoner class."
     if needed == math.inf:
-        return f"No shift can push the error rate up to {percent(audit.baseline)}."
+        return f"No shift can push the {rate} up to {percent(audit.baseline)}."
     return (
-        f"It takes a radius of {number(needed)} to push the error rate up to the {percent(audit.baseline)} "
+        f"It takes a radius of {_at_least(needed, 3)} to push the {rate} up to the {percent(audit.baseline)} "
         "of always answering the commoner class."
     )
+
+
+def attack(case: WorstCase) -> str:
+    """What the adversary does, and what that achieves."""
+    return f"{case.describe()} {weights_remark(case.problem)}".strip()
 
 
 def change_table(audit: Audit, case: WorstCase, limit: int) -> tuple[list[str], list[list[str]]]:

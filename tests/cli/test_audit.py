@@ -92,7 +92,8 @@ def test_a_libsvm_file_gives_the_risk_of_its_own_fit(run):
 def test_text_gives_the_bounds_and_says_what_they_are(run):
     risk = json.loads(run("--json").out)["risk"]
     text = " ".join(run().out.split())
-    assert "Error rate " + " ".join(f"{risk[name]:.1%}" for name in ("best", "empirical", "worst")) in text
+    best, worst = np.floor(1000 * risk["best"]) / 10, np.ceil(1000 * risk["worst"]) / 10
+    assert f"Error rate {best}% {risk['empirical']:.1%} {worst}%" in text
     assert "not a confidence interval" in text
     assert "can change nothing" in " ".join(run("--radius 0").out.split())
 

@@ -83,9 +83,9 @@ def test_the_page_needs_nothing_else(page):
 
 def test_the_figures_are_those_of_the_analysis(page, full):
     assert f"gets {full.risk.empirical:.1%} of these rows wrong" in page.text
-    assert f"and {full.risk.worst:.1%}, and the mean" in page.text
-    assert f"it gets {1 - full.comparison.scores['DRLR'].ccr:.1%} wrong" in page.text
-    assert f"and {full.guarantee.max_risk:.1%}, and a mean log-loss" in page.text
+    assert f"and {math.ceil(1000 * full.risk.worst) / 10}%, and the mean" in page.text
+    assert f"gets {1 - full.comparison.scores['DRLR'].ccr:.1%} of the 50 test rows wrong" in page.text
+    assert f"and {math.ceil(1000 * full.guarantee.max_risk) / 10}%, and a mean log-loss" in page.text
     assert float(page.row("Objective")[0]) == pytest.approx(full.solution.objective, abs=1e-9)
     slope = full.to_dict()["coefficients"][SCRIPT]
     expected = [slope, math.exp(slope), slope * table()[SCRIPT].std(ddof=0)]

@@ -52,7 +52,7 @@ def test_each_result_shows_its_main_figure(fit):
 
 def test_an_audit_and_its_parts(fit, frame):
     result = audit(fit.model, frame, radius=0.1)
-    assert f"{result.risk.worst:.1%}" in shown(result)
+    assert f"{np.ceil(1000 * result.risk.worst) / 10}%" in shown(result)
     assert NAME in shown(result.worst_error)
     assert f"And {len(result.worst_error.attacked) - 8} more" in shown(result.worst_error)
     assert f"50.0% {result.curve.radius_for(0.5):.6g}" in shown(result.curve)

@@ -23,9 +23,8 @@ def test_numbers(value, text):
     assert wording.number(value) == text
 
 
-@pytest.mark.parametrize(("slope", "text"), [(0, "1"), (1, "2.718"), (3.88e-5, "1.0000388"), (900, "e^900")])
-def test_odds_ratios_show_small_effects_and_survive_large_ones(slope, text):
-    assert phrases.odds_ratio(slope) == text
+def test_a_gap_is_rounded_up():
+    assert [phrases.gap(value) for value in (1.01e-7, 9.91e-7, 0.0)] == ["1.1e-07", "1.0e-06", "0"]
 
 
 def test_the_budget_in_flips():

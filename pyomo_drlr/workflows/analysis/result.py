@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from ...core.problem import Problem
 from ...core.results import RiskBounds, Solution, Timing, json_number
 from ...learning.evaluation import Comparison
 from ...learning.guarantees import Guarantee
+from ...learning.scoring import is_right
 from ...learning.selection import Selection
 from ...support.display import LISTED, Displayed, html_paragraph, html_table
+from ...support.wording import UP, number
 from ...tables.sample import Sample
-from ..coefficients import HEADINGS, coefficient_rows, effects
+from .. import coefficients, phrases
+from ..auditing import Audit, examine
+from ..performance import BoundCheck, Estimate, Performance, effective_rows
 from ..saved_model import SavedModel
 from .settings import Settings
 
@@ -50,15 +55,87 @@ class Analysis(Displayed):
     notes: tuple[str, ...]
 
     def __repr__(self) -> str:
-        return f"Analysis({self.source!r}, {self.problem!r}, objective={self.solution.objective:.6g})"
+        objective = number(self.solution.objective, 6, UP)
+        return f"Analysis({self.source!r}, {self.problem!r}, objective={objective})"
+
+    @cached_property
+    def audit(self) -> Audit:
+        """The stress test of the fit on its training rows. It is computed on first use."""
+        model = self.model
+        result = examine(self.problem, model.coef, model.intercept, model.encoding)
+        return replace(result, model=model, sample=self.sample)
+
+    @cached_property
+    def performance(self) -> Performance:
+        """The error rate on the training rows, with its baseline and each class's recall."""
+        return Performance.of(self.problem, self.problem.margins(self.solution.coef, self.solution.intercept))
+
+    @cached_property
+    def test_performance(self) -> Performance | None:
+        """The same on the test rows, if there are any."""
+        if self.test is None or self.comparison is None:
+            return None
+        return Performance.of(self.test, self.comparison.margins["DRLR"])
+
+    @cached_property
+    def bound_checks(self) -> tuple[BoundCheck, ...]:
+        """The test rows' error rate and log-loss against the ball's bounds and the calibrated ones."""
+        test, bounds = self.test, self.guarantee
+        if test is None or self.comparison is None:
+            return ()
+        # Test rows from the training rows' source depend on each other as much as the training rows do.
+        dependence = max(effective_rows(self.problem.weights) / bounds.effective_rows, 1) if bounds else 1
+        margins = self.comparison.margins["DRLR"]
+        error = Estimate.of_rate(~is_right(margins, test.y), test.weights, dependence)
+        loss = Estimate.of_mean(test.loss(margins), test.weights, dependence)
+        checks = [
+            BoundCheck.of("ball", "error", self.risk.best, self.risk.worst, error),
+            BoundCheck.of("ball", "log_loss", 0.0, self.solution.objective, loss),
+        ]
+        if bounds:
+            checks += [
+                BoundCheck.of("guarantee", "error", bounds.min_risk, bounds.max_risk, error),
+                BoundCheck.of("guarantee", "log_loss", 0.0, bounds.max_loss, loss),
+            ]
+        return tuple(checks)
+
+    def remarks(self, bound: str, measure: str | None = None) -> list[str]:
+        """A remark on each bound of the "ball" or the "guarantee" that the test rows are outside of."""
+        return [
+            phrases.bound_remark(check, self)
+            for check in self.bound_checks
+            if check.bound == bound and measure in (None, check.measure) and check.verdict != "holds"
+        ]
+
+    @property
+    def training_warnings(self) -> list[str]:
+        return phrases.class_warnings(self.performance, "training row")
+
+    @property
+    def test_warnings(self) -> list[str]:
+        return phrases.class_warnings(self.test_performance, "test row") if self.test_performance else []
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the headline figures hide: missed classes, and bounds that the test rows break."""
+        broken = (
+            phrases.bound_remark(check, self) for check in self.bound_checks if check.verdict == "broken"
+        )
+        return [*self.training_warnings, *self.test_warnings, *broken]
 
     def to_dict(self) -> dict[str, Any]:
         """The analysis as strict JSON values, as ``solve --json`` prints it."""
         fit = self.solution.to_dict()
         del fit["coef"], fit["model_objective"]
-        coefficients, intercept = self.model.encoding.in_file_units(self.model.coef, self.model.intercept)
+        slopes, intercept = self.model.encoding.in_file_units(self.model.coef, self.model.intercept)
         odds = self.model.coefficients["odds_ratio"].tolist()
-        optional = {"selection": self.selection, "guarantee": self.guarantee, "test": self.comparison}
+        optional = {
+            "performance": self.performance,
+            "selection": self.selection,
+            "guarantee": self.guarantee,
+            "test": self.comparison,
+            "test_performance": self.test_performance,
+        }
         return {
             "rows": self.problem.n_rows,
             "features": self.problem.n_features,
@@ -69,21 +146,37 @@ class Analysis(Displayed):
             "seed": self.settings.seed,
             **fit,
             "intercept": intercept,
-            "coefficients": coefficients,
-            "odds_ratios": dict(zip(coefficients, map(json_number, odds), strict=True)),
+            "coefficients": slopes,
+            "odds_ratios": dict(zip(slopes, map(json_number, odds), strict=True)),
             "risk": self.risk.to_dict(),
             **{name: part and part.to_dict() for name, part in optional.items()},
+            "bound_checks": [asdict(check) for check in self.bound_checks],
             "timing": dict(self.timing),
-            "notes": list(self.notes),
+            "notes": [*self.notes, *self.warnings],
         }
 
     def _html(self) -> str:
-        model, rest = self.model, self.problem.n_features - LISTED
-        largest = coefficient_rows(model.encoding, model.coef, effects(self.problem, model.coef), LISTED)
-        parts = self.solution, self.risk, self.guarantee, self.comparison
+        model, problem, rest = self.model, self.problem, self.problem.n_features - LISTED
+        effects, digits = (
+            coefficients.effects(problem, model.coef),
+            coefficients.digits_for(self.solution.gap),
+        )
+        largest = coefficients.coefficient_rows(model.encoding, model.coef, effects, LISTED, digits)
+        training = [phrases.performance(self.performance, "the training rows"), *self.training_warnings]
+        test = [phrases.performance(self.test_performance, "the test rows")] if self.test_performance else []
+        parts = [
+            (self.solution, problem, self.remarks("ball", "log_loss")),
+            (self.risk, problem, [*training, *self.remarks("ball", "error")]),
+            (self.guarantee, problem, self.remarks("guarantee")),
+            (self.comparison, self.test, [*test, *self.test_warnings]),
+        ]
         return (
             html_paragraph(f"Read {self.sample.summary()}.", *self.notes)
-            + html_table(largest, HEADINGS)
+            + html_table(largest, coefficients.headings(problem))
             + html_paragraph(f"And {rest:,} more, in model.coefficients." if rest > 0 else "")
-            + "".join(part._repr_html_() for part in parts if part is not None)
+            + "".join(
+                part._repr_html_() + html_paragraph(phrases.weights_remark(rows), *remarks)
+                for part, rows, remarks in parts
+                if part is not None and rows is not None
+            )
         )
