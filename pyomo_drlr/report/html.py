@@ -143,6 +143,15 @@ def _attack_rows(audit: Audit) -> list[list[str]]:
     ]
 
 
+def _exceeded(analysis: Analysis | None) -> set[str]:
+    """The upper bounds on the error rate that the test rows break."""
+    return {
+        check.bound
+        for check in (analysis.bound_checks if analysis else ())
+        if check.measure == "error" and check.verdict == "broken" and check.observed > check.upper
+    }
+
+
 def render(result: Analysis | Audit, source: str | None = None) -> str:
     """The page as text. ``source`` is the name under which it speaks of the data."""
     if isinstance(result, Audit):
@@ -177,6 +186,7 @@ def render(result: Analysis | Audit, source: str | None = None) -> str:
         selection=analysis and analysis.selection,
         comparison=analysis and analysis.comparison,
         tested=analysis and analysis.test_performance,
+        exceeded=_exceeded(analysis),
         guarantee=guarantee,
         weighted=partial(phrases.weighted, problem=problem),
         confidence=guarantee and f"{100 * guarantee.confidence:g}%",

@@ -139,7 +139,7 @@ def plot_cross_validation(selection: Selection, ax: Axes | None = None, *, weigh
     name = selection.scoring.removeprefix("neg_")
     sign = 1 if name == selection.scoring else -1
     score = _label(name.replace("log_loss", "log-loss"), weighted)
-    ylabel = f"held-out {score} ({'higher' if sign > 0 else 'lower'} is better)"
+    ylabel = f"held-out {score}\n({'higher' if sign > 0 else 'lower'} is better)"
     if len(selection.radii) == 1:
         ax, x = prepare(ax, "kappa", ylabel), np.arange(len(selection.kappas), dtype=np.float64)[::-1]
         ax.set_xticks(x, [f"{kappa:g}" for kappa in selection.kappas])

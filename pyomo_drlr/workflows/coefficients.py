@@ -26,11 +26,11 @@ def headings(problem: Problem) -> list[str]:
 
 
 def digits_for(gap: float | None) -> int:
-    """The significant digits to print of a fit with this gap: all at 1e-6, and one fewer per factor of 100.
+    """The significant digits to print of a fit with this gap: all at 1e-6, and one fewer per factor of 10.
 
-    Near its minimum the objective is quadratic, so the coefficients' error goes as the root of the gap.
+    The relative error of the larger coefficients is typically up to a few hundred times the gap.
     """
-    return min(max(math.floor(1 - math.log10(gap) / 2), 1), DIGITS) if gap and gap > 0 else DIGITS
+    return min(max(math.floor(-math.log10(gap)) - 2, 1), DIGITS) if gap and gap > 0 else DIGITS
 
 
 def significant(value: float, digits: int = DIGITS) -> str:

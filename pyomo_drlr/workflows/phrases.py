@@ -59,7 +59,7 @@ def budget(problem: Problem) -> str:
     """What the radius and kappa let the adversary do."""
     if problem.radius == 0:
         return "The radius is 0, so the adversary can change nothing."
-    moves = f"move the rows by {number(problem.radius)} on {weighted('average', problem)}"
+    moves = f"move the rows by {number(problem.radius, 6)} on {weighted('average', problem)}"
     if problem.kappa == math.inf:
         return f"The adversary may {moves}, a few of them far or all of them a little. It may flip no labels."
     flips = share_of(min(problem.radius / problem.kappa, 1.0), "them", is_weighted(problem))
@@ -135,7 +135,7 @@ def bound_remark(check: BoundCheck, analysis: Analysis) -> str:
     if is_weighted(analysis.problem) and not is_weighted(analysis.test):
         cause = "The bound is weighted and the test rows are not, which may be the cause."
     elif in_ball:
-        cause = "They lie further from the training rows than the radius, so the ball does not cover them."
+        cause = "The ball does not cover them: the data have shifted further, or the model overfits."
     else:
         cause = "They probably come from another source than the training rows, so do not rely on the bound."
     return f"Warning: the test rows break a bound. Their {figure} by more than sampling noise. {cause}"

@@ -26,4 +26,4 @@ def test_odds_ratios_have_the_digits_of_their_coefficient(slope, text):
 
 def test_a_loose_fit_or_a_large_number_shows_no_more_digits_than_it_has():
     assert significant(-1234567.8) == "-1,235,000"
-    assert [digits_for(gap) for gap in (None, 0.0, 1e-9, 1e-6, 1e-4, 1e-2, 0.9)] == [4, 4, 4, 4, 3, 2, 1]
+    assert [digits_for(gap) for gap in (None, 0.0, 1e-9, 1e-6, 4e-6, 8e-5, 3e-3)] == [4, 4, 4, 4, 3, 2, 1]
