@@ -1,8 +1,10 @@
-"""scikit-learn classifiers over ``solve`` and ``cross_validate``."""
+"""scikit-learn classifiers over ``solve`` and cross-validation."""
 
 from __future__ import annotations
 
-from typing import Any, Self
+import warnings
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +16,11 @@ from ..core.problem import Problem
 from ..core.results import RiskBounds
 from ..solvers.dispatch import solve
 from ..support.errors import InputError
+from ..support.wording import listed, number, quoted
 from .classifier import LinearClassifier
-from .selection import class_factors, cross_validate
+from .selection import select
+from .strays import with_strays_clipped
+from .weights import class_weighted
 
 # Without tuning, the adversary may flip one row's label, or move the rows by as much in all. Like
 # scikit-learn's C = 1, that suits standardised features and fades as the sample grows.
@@ -51,30 +56,35 @@ class _RobustClassifier(LinearClassifier):
             )
         return X, y
 
-    def _problem(self, X: Any, y: Any, sample_weight: Any, *ball: Any, classes: Any = None) -> Problem:
-        names = getattr(self, "feature_names_in_", None)
-        radius, kappa, norm = ball
-        problem = Problem(
-            X, y, radius, kappa, norm, self.fit_intercept, sample_weight, classes=classes, feature_names=names
+    def _problem(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Problem:
+        """These rows with the caller's weights and the estimator's settings. The ball's size is set later."""
+        return Problem(
+            X,
+            y,
+            norm=self.norm,
+            fit_intercept=self.fit_intercept,
+            sample_weight=sample_weight,
+            classes=classes,
+            feature_names=getattr(self, "feature_names_in_", None),
         )
-        if self.class_weight is None:
-            return problem
-        return problem.take(slice(None), problem.weights * class_factors(problem, self.class_weight))
 
-    def _solve(self, X: Any, y: Any, sample_weight: Any, *ball: Any) -> Self:
-        problem = self._problem(X, y, sample_weight, *ball)
-        self.solution_ = solve(problem, self.solver, self.tol, self.solver_options)
+    def _solve(self, problem: Problem, label_type: Any) -> Self:
+        weighted = class_weighted(problem, self.class_weight)
+        self.solution_ = solve(weighted, self.solver, self.tol, self.solver_options)
         self.radius_, self.kappa_ = problem.radius, problem.kappa
-        return self._adopt(self.solution_, np.array(problem.classes, dtype=y.dtype))
+        return self._adopt(self.solution_, np.array(problem.classes, dtype=label_type))
 
-    def problem(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Problem:
-        """These rows in the fitted ball, class weights included, for ``guarantee`` or ``build_model``."""
+    def _in_fitted_ball(self, X: Any, y: Any, sample_weight: Any) -> Problem:
         check_is_fitted(self)
         X, y = validate_data(self, X, y, accept_sparse="csr", reset=False)
-        fit = self.solution_
-        return self._problem(
-            X, y, sample_weight, fit.radius, fit.kappa, fit.norm, classes=self.classes_.tolist()
-        )
+        return self._problem(X, y, sample_weight, self.classes_.tolist()).with_ball(self.solution_.ball)
+
+    def problem(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Problem:
+        """The training problem on these rows in the fitted ball, for ``guarantee`` or ``build_model``.
+
+        It includes the class weights, so that solving it on the training rows gives this classifier.
+        """
+        return class_weighted(self._in_fitted_ball(X, y, sample_weight), self.class_weight)
 
     def risk_bounds(
         self,
@@ -87,11 +97,11 @@ class _RobustClassifier(LinearClassifier):
     ) -> RiskBounds:
         """The range of the error rate over the distributions within ``radius`` (the fit's own) of these rows.
 
-        This is no confidence interval; ``guarantee`` gives one.
+        Rows count by ``sample_weight`` alone. This is no confidence interval; ``guarantee`` gives one.
         """
         from ..solvers.risk import risk_bounds
 
-        problem = self.problem(X, y, sample_weight).replace(radius=radius)
+        problem = self._in_fitted_ball(X, y, sample_weight).replace(radius=radius)
         return risk_bounds(problem, self.coef_, self.intercept_[0], solver)
 
 
@@ -138,11 +148,14 @@ class DRLogisticRegression(_RobustClassifier):
         """Solve problem (7) on these rows."""
         X, y = self._validated(X, y)
         radius = _default_radius(len(y), sample_weight) if self.radius is None else self.radius
-        return self._solve(X, y, sample_weight, radius, self.kappa, self.norm)
+        problem = self._problem(X, y, sample_weight)
+        return self._solve(problem.replace(radius=radius, kappa=self.kappa), y.dtype)
 
 
 class DRLogisticRegressionCV(_RobustClassifier):
     """``DRLogisticRegression`` with the radius and kappa chosen by cross-validation, then fitted on all rows.
+
+    A stray cell, far from the rest of its column, is fitted as the nearest other value, with a warning.
 
     Args:
         radii, kappas, cv, scoring, n_jobs, random_state: As in ``cross_validate``.
@@ -155,6 +168,9 @@ class DRLogisticRegressionCV(_RobustClassifier):
         selection_: The ``Selection``, with the grid and its scores.
         coef_, intercept_, classes_, solution_: As in ``DRLogisticRegression``.
     """
+
+    # With metadata routing, groups arrive without set_fit_request, as they do at a group splitter.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     def __init__(
         self,
@@ -191,14 +207,20 @@ class DRLogisticRegressionCV(_RobustClassifier):
     ) -> Self:
         """Choose the ball, and solve problem (7) in it. Rows of one group stay in one fold."""
         X, y = self._validated(X, y)
-        choice = self.selection_ = cross_validate(
-            X,
-            y,
+        problem, strays = with_strays_clipped(self._problem(X, y, sample_weight))
+        if strays:
+            names = problem.feature_names
+            cells = [f"{number(s.value, 6)} in {quoted(names[s.column])} at row {s.row}" for s in strays]
+            warnings.warn(
+                f"Values far from the rest of their column are fitted as the nearest other value: "
+                f"{listed(cells, 3)} (counting from 0). DRLogisticRegression fits them as they are.",
+                stacklevel=2,
+            )
+        choice = select(
+            problem,
+            sample_weight,
             radii=self.radii,
             kappas=self.kappas,
-            norm=self.norm,
-            fit_intercept=self.fit_intercept,
-            sample_weight=sample_weight,
             class_weight=self.class_weight,
             cv=self.cv,
             groups=groups,
@@ -207,4 +229,10 @@ class DRLogisticRegressionCV(_RobustClassifier):
             n_jobs=self.n_jobs,
             progress=self.verbose,
         )
-        return self._solve(X, y, sample_weight, choice.radius, choice.kappa, choice.norm)
+        self.selection_ = replace(choice, strays=strays + choice.strays)
+        return self._solve(problem.replace(radius=choice.radius, kappa=choice.kappa), y.dtype)
+
+    def problem(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Problem:
+        """The training problem on these rows in the fitted ball, with weights and strays as in ``fit``."""
+        problem = with_strays_clipped(self._in_fitted_ball(X, y, sample_weight))[0]
+        return class_weighted(problem, self.class_weight)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,9 +20,9 @@ from ..solvers.dispatch import solve
 from ..support.display import Displayed, html_paragraph, html_table
 from ..support.errors import InputError
 from .candidates import default_radii, rounded
-from .folds import Blocks
+from .folds import TooFewRowsError
 from .scoring import is_right
-from .selection import cross_validate, fit_path
+from .selection import Selection, fit_path, select
 
 CVAR_LEVEL = 0.05
 SEPARABLE_NOTE = (
@@ -119,20 +121,12 @@ class Comparison(Displayed):
         return html_table(rows, ["", *models["DRLR"]]) + html_paragraph(*self.notes)
 
 
-def _rlr_radius(problem: Problem, random_state: Any, n_jobs: int | None) -> float:
-    weights = problem.weights / problem.weights.max()
-    if Blocks.of(problem, weights).rarer_count(problem.y) < 2:  # no fold could hold that class out
-        return problem.radius
-    return cross_validate(
-        problem.X,
-        problem.y,
-        kappas=[math.inf],
-        norm=problem.norm,
-        fit_intercept=problem.fit_intercept,
-        sample_weight=weights,
-        random_state=random_state,
-        n_jobs=n_jobs,
-    ).radius
+def tuned_rlr_radius(problem: Problem, selector: Callable[..., Selection]) -> float | None:
+    """The radius that ``selector`` chooses at kappa = inf, or None if the rows cannot be cross-validated."""
+    try:
+        return selector(problem, kappas=[math.inf]).radius
+    except TooFewRowsError:
+        return None
 
 
 def compare(
@@ -157,7 +151,7 @@ def compare(
             chooses it, with ``random_state`` and ``n_jobs``. If a class has a single row, it is DRLR's.
         tol: The gap of the fits.
     """
-    test = Problem(X_test, y_test, sample_weight=test_weight, classes=problem.classes)
+    test = problem.with_sample(X_test, y_test, test_weight)
     if test.n_features != problem.n_features:
         raise InputError(
             f"The test rows have {test.n_features} features, the training rows {problem.n_features}."
@@ -172,12 +166,13 @@ def compare(
                 f"The test rows have the column {found!r} where the training rows have {wanted!r}."
             )
     if rlr_radius is None:
-        rlr_radius = _rlr_radius(problem, random_state, n_jobs)
+        tuned = tuned_rlr_radius(problem, partial(select, random_state=random_state, n_jobs=n_jobs))
+        rlr_radius = problem.radius if tuned is None else tuned
     robust = solution or solve(problem, "native", tol)
     # One model solved twice would differ within tol, and could classify a row differently.
     same = robust.optimal and (robust.radius, robust.kappa) == (rlr_radius, math.inf)
     plain, *own = fit_path(problem.replace(kappa=math.inf), [0.0] if same else [0.0, rlr_radius], tol=tol)
-    if not plain.optimal:  # where its solver happened to stop would make a straw man of the baseline
+    if not plain.optimal:  # the point where its solver stopped is arbitrary, and unfair to the baseline
         (slight,) = rounded(default_radii(problem, problem.n_rows)[-1:] / 10)
         plain = solve(problem.replace(radius=slight, kappa=math.inf), "native", tol)
     solutions = {"LR": plain, "RLR": own[0] if own else robust, "DRLR": robust}

@@ -1,8 +1,6 @@
 """Which rows train and which validate, such that a weight of k acts as k copies of its row.
 
-Rows are dealt to folds in *blocks*. Copies of a row normally form one block: a copy in the training part
-would give away the row held out, and the smallest radius would always win. The exception is a table so
-coarse that independent rows coincide, such as a few categories. There each copy is a block of its own.
+Rows are dealt to folds in *blocks*, which count as independent draws: a group, or a row with its copies.
 """
 
 from __future__ import annotations
@@ -14,27 +12,30 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from ..core.arrays import Matrix, Vector
-from ..core.copies import Rows, distinct_rows
+from ..core.arrays import Indices, Vector
+from ..core.copies import distinct_rows
 from ..core.problem import Problem
 from ..support.errors import InputError
+from .repeats import independent_draws
 
-_COARSE_SAMPLE = 256  # distinct rows that decide whether a table is coarse
-_COARSE_MATCHES = 0.02  # chance matches per row from which it is
 _MOST_COPIES = 2_000_000  # larger counts are dealt in bundles
+
+
+class TooFewRowsError(InputError):
+    """A class has too few rows or groups to be on the training side of every fold."""
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """The rows on each side of a split, with their weights there."""
+    """The rows on each side of a split, with their weights there, and a factor on the radii fitted in it."""
 
-    train: Rows
+    train: Indices
     train_weights: Vector
-    test: Rows
+    test: Indices
     test_weights: Vector
+    radius_factor: float = 1.0
 
 
 def generator(random_state: Any) -> np.random.Generator:
@@ -46,19 +47,6 @@ def generator(random_state: Any) -> np.random.Generator:
         raise InputError(f"The seed must be a whole number, at least 0, not {random_state!r}.") from None
 
 
-def _is_coarse(X: Matrix, distinct: Rows) -> bool:
-    """Whether rows would coincide by chance, were the columns independent."""
-    sample = X[distinct[:: -(-len(distinct) // _COARSE_SAMPLE)]]
-    if sp.issparse(sample):
-        sample = sample[:, np.unique(sample.indices)].toarray()
-    ordered = np.sort(sample, axis=0)
-    position = np.arange(len(ordered))[:, None]
-    starts_run = np.diff(ordered, axis=0, prepend=-np.inf) > 0
-    equal_before = position - np.maximum.accumulate(position * starts_run, axis=0)
-    agreement = (2 * equal_before + 1).sum(axis=0) / len(ordered) ** 2
-    return bool(len(distinct) * agreement.prod() >= _COARSE_MATCHES)
-
-
 @dataclass(frozen=True, eq=False)
 class Blocks:
     """A sample cut into the blocks that count as independent draws.
@@ -66,25 +54,19 @@ class Blocks:
     ``rows``, ``weights`` and ``block`` have an entry per piece of a row, and ``positive`` one per block.
     """
 
-    rows: Rows
+    rows: Indices
     weights: Vector
-    block: Rows
+    block: Indices
     positive: NDArray[np.bool_]
 
     @classmethod
     def of(cls, problem: Problem, weights: Vector, groups: Any = None) -> Blocks:
         """Cut a sample whose ``weights`` are as the user gave them. Rows of one group form one block."""
         rows = np.flatnonzero(weights)
-        if groups is not None:
-            block = _group_numbers(groups, problem.n_rows, rows)
-            pieces = weights[rows]
+        if groups is None:
+            rows, pieces, block = _blocks_of_copies(problem, rows, weights[rows])
         else:
-            block, distinct = distinct_rows(problem.X, problem.y, rows)
-            pieces = weights[rows]
-            if (len(distinct) < len(rows) or pieces.max() > 1) and _is_coarse(problem.X, distinct):
-                rows = rows[np.argsort(block, kind="stable")]
-                rows, pieces = _copies(rows, weights[rows])
-                block = np.arange(len(rows))
+            pieces, block = weights[rows], _group_numbers(groups, problem.n_rows, rows)
         # A group with both labels is dealt with the rarer class, which is the one that needs spreading.
         rare = 1.0 if pieces @ problem.y[rows] <= 0 else -1.0
         has_rare = np.bincount(block, problem.y[rows] == rare) > 0
@@ -131,21 +113,35 @@ class Blocks:
         fold = (np.argsort(order) % n_folds)[self.block]
         return [Fold(*self._side(fold != k), *self._side(fold == k)) for k in range(n_folds)]
 
-    def _side(self, pieces: NDArray[np.bool_]) -> tuple[Rows, Vector]:
+    def _side(self, pieces: NDArray[np.bool_]) -> tuple[Indices, Vector]:
         weights = np.asarray(np.bincount(self.rows[pieces], self.weights[pieces]), dtype=np.float64)
         rows = np.flatnonzero(weights)
         return rows, weights[rows]
 
 
-def _copies(rows: Rows, weights: Vector) -> tuple[Rows, Vector]:
-    """Whole weights as that many copies. Other weights are no counts, and leave their rows in one piece."""
-    if (weights != np.round(weights)).any():
-        return rows, weights
-    counts = np.ceil(weights * min(1.0, _MOST_COPIES / weights.sum())).astype(np.intp)
-    return np.repeat(rows, counts), np.repeat(weights / counts, counts)
+def _blocks_of_copies(problem: Problem, rows: Indices, weights: Vector) -> tuple[Indices, Vector, Indices]:
+    """The row, weight and block of each piece. Equal rows form as many blocks as they are worth draws."""
+    number, distinct = distinct_rows(problem.X, problem.y, rows)
+    are_counts = bool((weights == np.round(weights)).all())  # other weights leave their rows in one piece
+    counts = np.bincount(number, weights if are_counts else np.ones(len(rows))).astype(np.float64)
+    if counts.max() == 1:
+        return rows, weights, number
+    draws = independent_draws(problem.X, distinct, counts)
+    if draws.max() == 1:
+        return rows, weights, number
+    order = np.lexsort((weights, number))  # a row's copies have its weight, and so come next to it
+    rows, weights, number = rows[order], weights[order], number[order]
+    if are_counts:
+        units = np.where(draws[number] > 1, weights, 1.0)
+        units = np.ceil(units * min(1.0, _MOST_COPIES / units.sum())).astype(np.intp)
+        rows, weights, number = (np.repeat(values, units) for values in (rows, weights / units, number))
+    sizes = np.bincount(number)
+    blocks = np.minimum(draws, sizes).astype(np.intp)
+    position = np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[number]
+    return rows, weights, (np.cumsum(blocks) - blocks)[number] + position * blocks[number] // sizes[number]
 
 
-def _group_numbers(groups: Any, n_rows: int, rows: Rows) -> Rows:
+def _group_numbers(groups: Any, n_rows: int, rows: Indices) -> Indices:
     values = np.asarray(groups)
     if values.shape != (n_rows,):
         raise InputError(f"groups has shape {values.shape}, but there are {n_rows} rows.")
@@ -161,9 +157,9 @@ def stratified(blocks: Blocks, y: Vector, n_folds: Any, rng: np.random.Generator
         raise InputError(f"cv must be at least 2 folds, or a scikit-learn splitter, not {n_folds!r}.")
     rarer = blocks.rarer_count(y)
     if rarer < 2:
-        raise InputError(
+        raise TooFewRowsError(
             "Cross-validation needs each class in at least 2 distinct rows or groups, but one class has "
-            "only 1. Add rows of that class, or fix the radius and kappa."
+            "only 1. Add rows of that class, use smaller groups, or fix the radius and kappa."
         )
     return blocks.deal(min(int(n_folds), rarer), rng)
 
@@ -172,7 +168,7 @@ def from_splitter(cv: Any, X: Any, y: Any, weights: Vector, groups: Any) -> list
     """The folds of a scikit-learn splitter or of a list of (train, test) pairs, without weightless rows."""
     from sklearn.model_selection import check_cv
 
-    def side(selected: Any) -> tuple[Rows, Vector]:
+    def side(selected: Any) -> tuple[Indices, Vector]:
         rows = np.arange(len(weights))[selected]
         rows = rows[weights[rows] > 0]
         return rows, weights[rows]

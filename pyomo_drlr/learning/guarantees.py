@@ -8,6 +8,7 @@ sample. The radii are then the smallest at which Theorems 2 and 3 give these bou
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,7 +18,6 @@ from numpy.typing import ArrayLike
 from scipy.special import betaincinv, ndtri
 
 from ..core.arrays import Vector
-from ..core.loss import log_loss
 from ..core.problem import Problem
 from ..core.results import Solution, json_number
 from ..core.risk_curve import RiskCurve
@@ -25,10 +25,12 @@ from ..solvers.dispatch import solve
 from ..support import checks, parallel
 from ..support.display import Displayed, html_attributes, html_paragraph
 from ..support.errors import InputError
-from . import candidates as grid
+from ..support.wording import option
+from .candidates import candidates, rounded
 from .folds import Blocks, Fold, generator, stratified
 from .scoring import is_right, path_margins
 from .selection import Resampler, fit_path
+from .weights import given_weights
 
 FEWEST_DRAWS = 20
 FEWEST_PER_CLASS = 3
@@ -83,13 +85,18 @@ class Guarantee(Displayed):
 
 
 @dataclass(frozen=True, eq=False)
-class _Sample:
+class _Predictions:
     """Margins with their labels and weights, and the weight of the block that each belongs to."""
 
     margins: Vector
     y: Vector
     weights: Vector
     sizes: Vector
+    loss_of: Callable[[Any], Vector]
+
+    @property
+    def losses(self) -> Vector:
+        return self.loss_of(self.margins)
 
     @property
     def errors(self) -> Vector:
@@ -116,13 +123,12 @@ class _Sample:
 
     @property
     def loss(self) -> float:
-        return float(self.weights @ log_loss(self.margins))
+        return float(self.weights @ self.losses)
 
     def max_loss(self, level: float) -> float:
-        losses = log_loss(self.margins)
         # The log-loss has no ceiling. The extra row is worse than any seen, and than a typical row mistaken.
-        mistake = float(np.logaddexp(0, math.sqrt(self.weights @ self.margins**2)))
-        return self.upper(losses, max(float(losses.max()), mistake) + LOSS_HEADROOM, level)
+        mistake = float(self.loss_of(-np.sqrt(self.weights @ self.margins**2)))
+        return self.upper(self.losses, max(float(self.losses.max()), mistake) + LOSS_HEADROOM, level)
 
     def max_risk(self, level: float) -> float:
         return self.upper(self.errors, 1.0, level)
@@ -152,16 +158,24 @@ class _Resampling:
                 "A fitted estimator gives one with .problem(X, y)."
             )
         self.problem, self.level = problem, check_confidence(confidence)
-        blocks = Blocks.of(problem, problem.weights / problem.weights.max(), groups)
+        blocks = Blocks.of(problem, given_weights(problem, None), groups)
         shares = blocks.totals / blocks.weights.sum()
         self.draws = float(1 / (shares @ shares))
         # Beyond this, the bound would be about events too rare to have been seen.
         needed = max(FEWEST_DRAWS, round(1 / (1 - self.level)))
         if self.draws < needed - 1e-6:
-            remedy = "Add rows, or lower the confidence." if needed > FEWEST_DRAWS else "Add rows."
+            if groups is not None:
+                unit, remedy = (
+                    "groups",
+                    f"Use more groups, or leave out {option('groups')} if rows are independent",
+                )
+            elif np.count_nonzero(problem.weights) >= needed:
+                unit, remedy = "rows", "Copies and uneven weights count for less. Add rows"
+            else:
+                unit, remedy = "rows", "Add rows"
             raise InputError(
-                f"A guarantee at {self.level:g} needs at least {needed} independent rows, and this sample is "
-                f"worth {self.draws:.3g}. {remedy}"
+                f"A guarantee at {self.level:g} needs at least {needed} independent {unit}, and this sample "
+                f"is worth {self.draws:.3g}. {remedy}{', or lower the confidence' * (needed > FEWEST_DRAWS)}."
             )
         if (rarer := blocks.rarer_count(problem.y)) < FEWEST_PER_CLASS:
             raise InputError(
@@ -174,29 +188,38 @@ class _Resampling:
         n_folds, repeats = (10, 2) if len(blocks) < 500 else (10, 1) if len(blocks) < 5000 else (5, 1)
         self.folds = [fold for _ in range(repeats) for fold in stratified(blocks, problem.y, n_folds, rng)]
 
-    def held_out(self, radii: Vector, n_jobs: int | None, progress: bool) -> list[_Sample]:
+    def held_out(self, radii: Vector, n_jobs: int | None, progress: bool) -> list[_Predictions]:
         """For each radius, the margins of rows under the refits that have not seen them."""
         task = partial(_held_out_margins, Resampler(self.problem, radii, np.array([self.problem.kappa])))
         margins = np.hstack(list(parallel.run(task, self.folds, n_jobs, "Calibration" if progress else None)))
         rows = np.concatenate([fold.test for fold in self.folds])
         weights = np.concatenate([fold.test_weights for fold in self.folds])
         return [
-            _Sample(row, self.problem.y[rows], weights / weights.sum(), self.sizes[rows]) for row in margins
+            _Predictions(
+                row, self.problem.y[rows], weights / weights.sum(), self.sizes[rows], self.problem.loss
+            )
+            for row in margins
         ]
 
-    def seen(self, solution: Solution) -> _Sample:
+    def seen(self, solution: Solution) -> _Predictions:
         """The margins of the training rows under the classifier itself."""
         problem, rows = self.problem, np.flatnonzero(self.sizes)
         margins = problem.margins(solution.coef, solution.intercept)
-        return _Sample(margins[rows], problem.y[rows], problem.weights[rows], self.sizes[rows])
+        return _Predictions(
+            margins[rows], problem.y[rows], problem.weights[rows], self.sizes[rows], problem.loss
+        )
 
-    def max_loss(self, solution: Solution, held_out: _Sample) -> float:
-        # Refits speak for the classifier only as far as they resemble it. So its own rows get a say as well,
-        # and the more it overfits them, the more room is left for it to differ from the refits.
+    def max_loss(self, solution: Solution, held_out: _Predictions) -> float:
+        # The classifier can differ from its refits. So the bound also covers its loss on the training rows,
+        # and grows with the gap between held-out and training loss, which measures overfitting.
         seen = self.seen(solution)
         room = OVERFIT_ROOM * ndtri(self.level) * max(held_out.loss - seen.loss, 0.0) / math.sqrt(self.draws)
         bound = max(held_out.max_loss(self.level), seen.max_loss(self.level)) + room
-        ceiling = math.inf if solution.coef.any() else np.logaddexp(0, abs(solution.intercept))
+        ceiling = (
+            math.inf
+            if solution.coef.any()
+            else self.problem.loss(-np.abs(np.array([solution.intercept]))).item()
+        )
         return float(min(bound, ceiling))
 
 
@@ -281,10 +304,10 @@ def reliable_radius(
     """
     resampling = _Resampling(problem, confidence, groups, random_state)
     own = radii is None
-    radii, kappas = grid.candidates(problem, 30 if own else radii, [problem.kappa], round(resampling.draws))
+    radii, kappas = candidates(problem, 30 if own else radii, [problem.kappa], round(resampling.draws))
     # After beta has vanished, flips go on raising J. At kappa / 2 it is log 2, which holds for certain.
     if own and radii[0] < (last := problem.kappa / 2) < math.inf:
-        radii = np.r_[last, grid.rounded(np.geomspace(last, radii[0], 10)[1:-1]), radii]
+        radii = np.r_[last, rounded(np.geomspace(last, radii[0], 10)[1:-1]), radii]
     fits = fit_path(problem, radii, kappas)
     for fit, held_out in list(zip(fits, resampling.held_out(radii, n_jobs, progress), strict=True))[::-1]:
         if fit.objective >= resampling.max_loss(fit, held_out) - fit.tol:

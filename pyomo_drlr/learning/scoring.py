@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import inspect
+import math
+import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Vector
-from ..core.loss import log_loss
 from ..core.problem import Problem
 from ..core.results import Solution
 from ..support.errors import InputError
+from .folds import Fold
+
+# In a default grid, the worst held-out row counts for at most this many times log(rows). That is the loss of
+# a probability of 1 / rows^2, far beyond what a calibrated fit gives any of them.
+WORST_ROW_CEILING = 2.0
 
 
 def path_margins(problem: Problem, solutions: Sequence[Solution]) -> Vector:
@@ -26,7 +34,7 @@ def is_right(margins: Vector, y: Vector | None = None) -> NDArray[np.bool_]:
     return margins > 0 if y is None else (margins > 0) | ((margins == 0) & (y < 0))
 
 
-def resolve_scorer(scoring: Any) -> Any:
+def _resolve_scorer(scoring: Any) -> Any:
     """The name of a score that is computed from margins, or else a scikit-learn scorer."""
     if scoring is None or (isinstance(scoring, str) and scoring in ("neg_log_loss", "accuracy")):
         return scoring or "neg_log_loss"
@@ -40,25 +48,86 @@ def resolve_scorer(scoring: Any) -> Any:
         raise InputError(str(error)) from None
 
 
-def score_path(
-    scorer: Any, test: Problem, solutions: Sequence[Solution], classes: tuple[Any, Any]
-) -> tuple[Vector, Vector, Vector]:
-    """Each solution's score, log-loss and error rate on the rows of ``test``."""
-    margins = path_margins(test, solutions)
-    losses, errors = log_loss(margins) @ test.weights, ~is_right(margins, test.y) @ test.weights
-    if scorer == "neg_log_loss":
-        return -losses, losses, errors
-    if scorer == "accuracy":
-        return 1 - errors, losses, errors
-    from .classifier import LinearClassifier
+def _takes_weights(scorer: Any) -> bool:
+    """Whether ``GridSearchCV`` would pass this scorer the sample weights. It also warns where it cannot."""
+    from sklearn import get_config
+    from sklearn.utils.metadata_routing import get_routing_for_object
 
-    # Scorers take the label that sorts last for the positive one.
-    names = np.array(classes if classes[0] < classes[1] else (0, 1))
-    labels = names[(test.y > 0).astype(np.intp)]
-    extra = {"sample_weight": test.weights} if np.ptp(test.weights) else {}
-    models = (LinearClassifier()._adopt(solution, names) for solution in solutions)
-    scores = [scorer(model, test.X, labels, **extra) for model in models]
-    return np.array(scores, dtype=np.float64), losses, errors
+    routed = get_config()["enable_metadata_routing"]
+    if routed and get_routing_for_object(scorer).score.requests.get("sample_weight") is False:
+        return False
+    # The objects of make_scorer have the parameter whether or not their metric has, and no public way to ask.
+    ask = getattr(scorer, "_accept_sample_weight", None)
+    if ask() if ask else "sample_weight" in inspect.signature(scorer).parameters:
+        return True
+    warnings.warn(f"The scorer {scorer} takes no sample_weight, so its scores are unweighted.", stacklevel=2)
+    return False
+
+
+@dataclass(frozen=True, eq=False)
+class FoldScores:
+    """Each candidate's results on one fold's held-out rows, whose sample weights add up to ``weight``.
+
+    The last three fields count class weights too, as the fits do: the total weight, the total loss, and the
+    part of that loss by which the worst row exceeds the ceiling.
+    """
+
+    weight: float
+    scores: Vector
+    losses: Vector
+    errors: Vector
+    fit_weight: float
+    fit_losses: Vector
+    excess: Vector
+
+    @staticmethod
+    def means(folds: Sequence[FoldScores]) -> list[Vector]:
+        """The score, loss and error rate over all folds, and the fits' own loss with the worst row capped."""
+        table = [(fold.scores, fold.losses, fold.errors) for fold in folds]
+        capped = sum(fold.fit_losses for fold in folds) - np.max([fold.excess for fold in folds], axis=0)
+        means = np.average(table, axis=0, weights=[fold.weight for fold in folds])
+        return [*means, capped / sum(fold.fit_weight for fold in folds)]
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """Scores paths of fits. As in scikit-learn, a scorer gets the sample weights as given, or none."""
+
+    scorer: Any
+    passes_weights: bool
+    class_factors: Vector
+    ceiling: float
+
+    @classmethod
+    def of(cls, scoring: Any, weighted: bool, class_factors: Vector, n_draws: int) -> Scoring:
+        scorer = _resolve_scorer(scoring)
+        passes_weights = weighted and callable(scorer) and _takes_weights(scorer)
+        return cls(scorer, passes_weights, class_factors, WORST_ROW_CEILING * math.log(n_draws))
+
+    def score(self, fold: Fold, test: Problem, solutions: Sequence[Solution]) -> FoldScores:
+        """The results of the solutions on ``test``, which holds the rows that the fold holds out."""
+        margins = path_margins(test, solutions)
+        row_losses = test.loss(margins)
+        losses, errors = row_losses @ test.weights, ~is_right(margins, test.y) @ test.weights
+        if isinstance(self.scorer, str):
+            scores = 1 - errors if self.scorer == "accuracy" else -losses
+        else:
+            scores = self._call_scorer(test, fold.test_weights, solutions)
+        weights = fold.test_weights * self.class_factors[fold.test]
+        excess = (np.maximum(row_losses - self.ceiling, 0.0) * weights).max(axis=1)
+        return FoldScores(
+            fold.test_weights.sum(), scores, losses, errors, weights.sum(), row_losses @ weights, excess
+        )
+
+    def _call_scorer(self, test: Problem, weights: Vector, solutions: Sequence[Solution]) -> Vector:
+        from .classifier import LinearClassifier
+
+        # Scorers take the label that sorts last for the positive one.
+        names = np.array(test.classes if test.classes[0] < test.classes[1] else (0, 1))
+        labels = names[(test.y > 0).astype(np.intp)]
+        extra = {"sample_weight": weights} if self.passes_weights else {}
+        models = (LinearClassifier()._adopt(solution, names) for solution in solutions)
+        return np.array([self.scorer(model, test.X, labels, **extra) for model in models], dtype=np.float64)
 
 
 def choose(scores: Vector, losses: Vector, slack: float) -> int:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any
@@ -12,17 +10,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Vector
-from ..core.copies import Rows, merged
+from ..core.arrays import Indices, Vector
+from ..core.copies import merged
 from ..core.problem import Problem
 from ..core.results import Solution, json_number
 from ..solvers.dispatch import solve, solve_path
 from ..support import parallel
 from ..support.display import Displayed, html_attributes
 from ..support.errors import InputError, NoOptimumError, SolveError
-from . import candidates as grid
-from .folds import Blocks, Fold, from_splitter, generator, stratified
-from .scoring import choose, resolve_scorer, score_path
+from .candidates import candidates, rounded
+from .folds import Blocks, Fold, TooFewRowsError, from_splitter, generator, stratified
+from .scoring import FoldScores, Scoring, choose
+from .strays import Stray, find_strays
+from .weights import class_factors, class_weighted, given_weights
 
 FOLD_TOL = 1e-5
 # In nats of held-out log-likelihood, summed over the rows: differences this small are noise. They go to the
@@ -32,6 +32,7 @@ KAPPA_SLACK = 2.0
 TALL_ROWS = 20_000
 TALL_ROWS_PER_FEATURE = 200
 FEWEST_GROUPS_DRAWN = 200
+DEFAULT_FOLDS = 5
 
 
 def _reached(problem: Problem, solver: Any, tol: float, excused: type[SolveError]) -> Solution:
@@ -66,26 +67,7 @@ def fit_path(
     return [next(robust) if radius else plain for _ in kappas for radius in radii]
 
 
-def class_factors(problem: Problem, class_weight: Any) -> Vector:
-    """Each row's factor under ``class_weight``: None, "balanced", or a mapping from labels to weights."""
-    positive = problem.y > 0
-    if class_weight is None:
-        factors = [1.0, 1.0]
-    elif isinstance(class_weight, str) and class_weight == "balanced":
-        factors = [0.5 / problem.weights[~positive].sum(), 0.5 / problem.weights[positive].sum()]
-    elif isinstance(class_weight, Mapping):
-        named, labels = set(class_weight), set(problem.classes)
-        if named - labels and labels - named:  # as in scikit-learn, spare names are fine if none is missing
-            raise InputError(f"class_weight names {(named - labels).pop()!r}, but the labels are {labels}.")
-        factors = [class_weight.get(label, 1.0) for label in problem.classes]
-        if not all(isinstance(factor, Real) and 0 < float(factor) < math.inf for factor in factors):
-            raise InputError(f"class_weight must be positive and finite for both classes, not {factors}.")
-    else:
-        raise InputError(f'class_weight must be None, "balanced" or a dict, not {class_weight!r}.')
-    return np.where(positive, float(factors[1]), float(factors[0]))
-
-
-def _rows(X: Any, rows: Rows) -> Any:
+def _rows(X: Any, rows: Indices) -> Any:
     from sklearn.utils import _safe_indexing  # public and documented, despite the underscore
 
     return _safe_indexing(X, rows)
@@ -103,7 +85,10 @@ def _fit_transform(preprocessor: Any, X: Any, y: Any, weights: Vector) -> tuple[
 
 @dataclass(frozen=True, eq=False)
 class Resampler:
-    """Fits a grid on the training side of a fold. ``raw`` holds the rows that a preprocessor reads."""
+    """Fits a grid on the training side of a fold.
+
+    ``factors`` are the rows' class weights, and ``raw`` holds the rows that a preprocessor reads.
+    """
 
     problem: Problem
     radii: Vector
@@ -116,30 +101,26 @@ class Resampler:
 
     def fit(self, fold: Fold, excused: type[SolveError] = NoOptimumError) -> tuple[Problem, list[Solution]]:
         """The rows held out, and one solution per kappa (outer) and radius (inner) that has not seen them."""
-        whole, sides = self.problem, [(fold.train, fold.train_weights), (fold.test, fold.test_weights)]
+        whole, weights = self.problem, fold.train_weights
         if self.factors is not None:
-            sides = [(rows, weights * self.factors[rows]) for rows, weights in sides]
+            weights = weights * self.factors[fold.train]
         if self.preprocessor is None:
-            train, test = (whole.take(*side) for side in sides)
+            train, test = whole.take(fold.train, weights), whole.take(fold.test, fold.test_weights)
         else:
-            labels = np.asarray(whole.classes)[(whole.y[fold.train] > 0).astype(np.intp)]
+            labels = whole.labels
             fitted, X = _fit_transform(
-                self.preprocessor, _rows(self.raw, fold.train), labels, fold.train_weights
+                self.preprocessor, _rows(self.raw, fold.train), labels[fold.train], fold.train_weights
             )
-            build = partial(Problem, norm=whole.norm, fit_intercept=whole.fit_intercept, classes=(-1, 1))
-            train, test = (
-                build(matrix, whole.y[rows], sample_weight=weights)
-                for matrix, (rows, weights) in zip(
-                    (X, fitted.transform(_rows(self.raw, fold.test))), sides, strict=True
-                )
-            )
-        train = merged(train, sides[0][1])
-        return test, fit_path(train, self.radii, self.kappas, self.solver, self.tol, excused)
+            train = whole.with_sample(X, labels[fold.train], weights)
+            X = fitted.transform(_rows(self.raw, fold.test))
+            test = whole.with_sample(X, labels[fold.test], fold.test_weights)
+        radii = self.radii * fold.radius_factor
+        return test, fit_path(merged(train, weights), radii, self.kappas, self.solver, self.tol, excused)
 
 
-def _score_fold(resampler: Resampler, scorer: Any, fold: Fold) -> tuple[Vector, Vector, Vector]:
+def _score_fold(resampler: Resampler, scoring: Scoring, fold: Fold) -> FoldScores:
     # A candidate that is not proved optimal in a fold is scored as it is. Only the final fit needs proof.
-    return score_path(scorer, *resampler.fit(fold, SolveError), resampler.problem.classes)
+    return scoring.score(fold, *resampler.fit(fold, SolveError))
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +135,8 @@ class Selection(Displayed):
         best_radii: The radius that would be chosen at each kappa.
         error: The choice's error rate on the rows held out. Having been chosen on them, it is a little low.
         rows: How many rows took part, which on tall data is fewer than were given.
+        strays: The cells that lie far from the rest of their column, each with ``row``, ``column``, ``value``
+            and the ``nearest`` ordinary value. They had no say in the choice.
     """
 
     radii: Vector
@@ -166,6 +149,7 @@ class Selection(Displayed):
     best_radii: Vector
     error: float
     rows: int
+    strays: tuple[Stray, ...] = ()
 
     @property
     def radius(self) -> float:
@@ -206,6 +190,119 @@ class Selection(Displayed):
         return html_attributes(self, "radius kappa score error scoring n_folds rows radii kappas")
 
 
+def _without_strays(problem: Problem, weights: Vector) -> tuple[Vector, tuple[Stray, ...]]:
+    """The weights with 0 for the rows that have a stray cell, and those cells."""
+    strays, kept = find_strays(problem.X, weights), weights.copy()
+    kept[[stray.row for stray in strays]] = 0.0
+    for members in (problem.y == sign for sign in np.unique(problem.y)):
+        if 2 * np.count_nonzero(kept[members]) <= np.count_nonzero(weights[members]):
+            kept[members] = weights[members]  # extreme values are what marks this class
+    return kept, tuple(stray for stray in strays if not kept[stray.row])
+
+
+def _drawn(whole: Blocks, problem: Problem, grouped: bool, rng: np.random.Generator) -> Blocks:
+    """The blocks that take part: all of them, unless the data is tall."""
+    limit = max(TALL_ROWS, TALL_ROWS_PER_FEATURE * problem.n_features)
+    if grouped:  # groups are drawn whole
+        limit = max(limit * len(whole) // len(whole.rows), FEWEST_GROUPS_DRAWN)
+    return whole.thinned(limit, rng)
+
+
+def _with_radius_factor(fold: Fold) -> Fold:
+    """Few or uneven groups can leave a fold few training rows, which need a larger radius than the sample."""
+    share = len(fold.train) / (len(fold.train) + len(fold.test))
+    return replace(fold, radius_factor=max(1.0, (1 - 1 / DEFAULT_FOLDS) / share))
+
+
+def select(
+    problem: Problem,
+    sample_weight: ArrayLike | None = None,
+    *,
+    radii: ArrayLike | None = None,
+    kappas: ArrayLike | None = None,
+    class_weight: Any = None,
+    preprocessor: Any = None,
+    raw: Any = None,
+    cv: Any = DEFAULT_FOLDS,
+    groups: ArrayLike | None = None,
+    scoring: Any = "neg_log_loss",
+    solver: Any = "native",
+    tol: float = FOLD_TOL,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> Selection:
+    """``cross_validate`` on a problem, whose every setting but the radius and kappa carries into the folds.
+
+    ``sample_weight`` is the problem's weights as they were given. With a ``preprocessor``, the problem holds
+    its output on all of ``raw``, which only sets the grid's scale and shows the copies and the strays.
+    """
+    rng, labels = generator(random_state), problem.labels
+    weights, strays = _without_strays(problem, given_weights(problem, sample_weight))
+    if strays and preprocessor is not None:
+        rows = np.flatnonzero(weights)
+        fitted = _fit_transform(preprocessor, _rows(raw, rows), labels[rows], weights[rows])[0]
+        problem = problem.with_sample(fitted.transform(raw), labels, weights)
+    elif strays:
+        problem = problem.take(slice(None), weights)
+    own_radii, own_kappas = radii is None or isinstance(radii, Integral), kappas is None
+
+    if cv is None or isinstance(cv, Real):
+        whole = Blocks.of(problem, weights, groups)
+        # Drawn rows carry weights, which a scorer of the user's own does not expect.
+        blocks = whole if callable(scoring) else _drawn(whole, problem, groups is not None, rng)
+        folds = stratified(blocks, problem.y, DEFAULT_FOLDS if cv is None else cv, rng)
+        if groups is not None and own_radii:
+            folds = [_with_radius_factor(fold) for fold in folds]
+        # The grid and the slack go by the rows. Groups only say which of them share a fold.
+        n_draws = len(blocks if groups is None else blocks.rows)
+    else:
+        whole = blocks = Blocks.of(problem, weights)
+        folds = from_splitter(cv, problem.X if raw is None else raw, labels, weights, groups)
+        n_draws = len(blocks)
+    if any(np.unique(problem.y[fold.train]).size < 2 for fold in folds):
+        raise TooFewRowsError(
+            "A fold would train on one class only. Use a stratified splitter, or other groups."
+        )
+
+    factors = class_factors(problem, class_weight)
+    weighted = sample_weight is not None or len(blocks) < len(whole)
+    judge = Scoring.of(scoring, weighted, factors, n_draws)
+    radii, kappas = candidates(class_weighted(problem, class_weight), radii, kappas, n_draws)
+    resampler = Resampler(
+        problem, radii, kappas, solver, tol, factors, preprocessor, raw if preprocessor is not None else None
+    )
+    label = "Cross-validation" if progress else None
+    results = list(parallel.run(partial(_score_fold, resampler, judge), folds, n_jobs, label))
+    shape = (len(kappas), len(radii))
+    scores, losses, errors, guarded = (values.reshape(shape) for values in FoldScores.means(results))
+    if not np.isfinite(scores).any():
+        raise InputError(
+            f"The score {scoring!r} is undefined on a fold. Use stratified folds, or another score."
+        )
+
+    by_loss = judge.scorer == "neg_log_loss"
+    merits, nat = -guarded if by_loss and own_radii else scores, by_loss / n_draws
+    at_kappa = [choose(*pair, own_radii * RADIUS_SLACK * nat) for pair in zip(merits, losses, strict=True)]
+    chosen = (np.arange(len(kappas)), at_kappa)
+    winner = choose(merits[chosen], losses[chosen], own_kappas * KAPPA_SLACK * nat)
+    if own_radii and len(blocks) < len(whole):
+        radii = rounded(radii * whole.noise / blocks.noise)
+    return Selection(
+        radii=radii,
+        kappas=kappas,
+        norm=problem.norm,
+        scoring=judge.scorer if isinstance(judge.scorer, str) else str(scoring),
+        fold_scores=np.array([result.scores.reshape(shape) for result in results]),
+        scores=scores,
+        best=(winner, at_kappa[winner]),
+        best_radii=radii[at_kappa],
+        error=float(errors[winner, at_kappa[winner]]),
+        rows=int(np.count_nonzero(np.bincount(blocks.rows))),
+        strays=strays,
+    )
+
+
 def cross_validate(
     X: Any,
     y: ArrayLike,
@@ -218,7 +315,7 @@ def cross_validate(
     class_weight: Any = None,
     positive: Any = None,
     preprocessor: Any = None,
-    cv: Any = 5,
+    cv: Any = DEFAULT_FOLDS,
     groups: ArrayLike | None = None,
     scoring: Any = "neg_log_loss",
     solver: Any = "native",
@@ -235,7 +332,7 @@ def cross_validate(
         radii, kappas: The candidates. None gives a grid that follows the data's scale, and a list of one
             fixes that setting. An integer for ``radii`` is the number of radii in the default range.
             Among listed candidates the best score wins; in a default grid, the largest nearly as good.
-        class_weight: None, "balanced" or a dict. It weighs the rows in the fits and in the scores.
+        class_weight: None, "balanced" or a dict. It weighs the rows in the fits, and not in the scores.
         preprocessor: A scikit-learn transformer. A clone is fitted on the training side of each fold.
         cv: A number of stratified, shuffled folds; a scikit-learn splitter; or (train, test) pairs.
             With a number and a named score, tall data is thinned to 20,000 rows, or 200 per feature if that
@@ -246,59 +343,28 @@ def cross_validate(
         random_state: The seed of the folds.
         n_jobs, progress: The number of workers, and whether long work shows a bar on a terminal.
     """
-    scorer, rng = resolve_scorer(scoring), generator(random_state)
-    build = partial(Problem, y=y, norm=norm, fit_intercept=fit_intercept, sample_weight=sample_weight)
     # The labels and weights are checked before a preprocessor sees them.
-    problem = build(X if preprocessor is None else np.zeros((np.shape(X)[0], 1)), positive=positive)
-    weights = np.ones(problem.n_rows) if sample_weight is None else np.array(sample_weight, dtype=np.float64)
-    weights /= max(1.0, weights.max() / 1e100)  # counts stay counts, and sums stay finite
-    if preprocessor is not None:  # this fit on all rows only sets the grid's scale and finds the copies
-        problem = build(_fit_transform(preprocessor, X, y, weights)[1], positive=positive)
-    factors = class_factors(problem, class_weight)
-
-    if cv is None or isinstance(cv, Real):
-        whole = Blocks.of(problem, weights, groups)
-        limit = max(TALL_ROWS, TALL_ROWS_PER_FEATURE * problem.n_features)
-        if groups is not None:  # groups are drawn whole
-            limit = max(limit * len(whole) // len(whole.rows), FEWEST_GROUPS_DRAWN)
-        # Thinned rows carry weights, which a scorer of the user's own may not take.
-        blocks = whole if callable(scoring) else whole.thinned(limit, rng)
-        folds = stratified(blocks, problem.y, 5 if cv is None else cv, rng)
-    else:
-        whole = blocks = Blocks.of(problem, weights)
-        folds = from_splitter(cv, X, y, weights, groups)
-    if any(np.unique(problem.y[fold.train]).size < 2 for fold in folds):
-        raise InputError("A fold would train on one class only. Use a stratified splitter, or other groups.")
-
-    weighted = problem if class_weight is None else problem.take(slice(None), weights * factors)
-    own_radii, own_kappas = radii is None or isinstance(radii, Integral), kappas is None
-    radii, kappas = grid.candidates(weighted, radii, kappas, len(blocks))
-    raw = None if preprocessor is None else X
-    resampler = Resampler(problem, radii, kappas, solver, tol, factors, preprocessor, raw)
-    label = "Cross-validation" if progress else None
-    results = np.array(list(parallel.run(partial(_score_fold, resampler, scorer), folds, n_jobs, label)))
-    shares = [fold.test_weights @ factors[fold.test] for fold in folds]
-    results = results.reshape(len(folds), -1, len(kappas), len(radii))
-    scores, losses, errors = np.average(results, axis=0, weights=shares)
-    if not np.isfinite(scores).any():
-        raise InputError(
-            f"The score {scoring!r} is undefined on a fold. Use stratified folds, or another score."
-        )
-    nat = (scorer == "neg_log_loss") / len(blocks)
-    at_kappa = [choose(*pair, own_radii * RADIUS_SLACK * nat) for pair in zip(scores, losses, strict=True)]
-    chosen = (np.arange(len(kappas)), at_kappa)
-    winner = choose(scores[chosen], losses[chosen], own_kappas * KAPPA_SLACK * nat)
-    if own_radii and len(blocks) < len(whole):
-        radii = grid.rounded(radii * whole.noise / blocks.noise)
-    return Selection(
+    features = X if preprocessor is None else np.zeros((np.shape(X)[0], 1))
+    problem = Problem(
+        features, y, norm=norm, fit_intercept=fit_intercept, sample_weight=sample_weight, positive=positive
+    )
+    if preprocessor is not None:
+        features = _fit_transform(preprocessor, X, y, given_weights(problem, sample_weight))[1]
+        problem = problem.with_sample(features, y, sample_weight)
+    return select(
+        problem,
+        sample_weight,
         radii=radii,
         kappas=kappas,
-        norm=problem.norm,
-        scoring=scorer if isinstance(scorer, str) else str(scoring),
-        fold_scores=results[:, 0],
-        scores=scores,
-        best=(winner, at_kappa[winner]),
-        best_radii=radii[at_kappa],
-        error=float(errors[winner, at_kappa[winner]]),
-        rows=int(np.count_nonzero(np.bincount(blocks.rows))),
+        class_weight=class_weight,
+        preprocessor=preprocessor,
+        raw=X,
+        cv=cv,
+        groups=groups,
+        scoring=scoring,
+        solver=solver,
+        tol=tol,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        progress=progress,
     )

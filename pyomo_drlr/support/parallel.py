@@ -6,13 +6,15 @@ import signal
 import threading
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from .blas import one_blas_thread
-from .errors import InputError
+from .errors import DRLRError, InputError
+from .wording import option
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -46,15 +48,45 @@ def _starting_workers() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
 
 
-def _abandonable(results: Generator[Result, None, None]) -> Iterator[Result]:
-    """A consumer stops early on Ctrl-C or an error, where joblib's advice on wasted tasks is only noise."""
-    for result in results:
-        try:
-            yield result
-        except GeneratorExit:
-            with warnings.catch_warnings(action="ignore"):
-                results.close()
+@contextmanager
+def _lost_workers_explained() -> Iterator[None]:
+    """Turn the loss of a worker or of the Dask scheduler into one line. A task's own errors pass."""
+    try:
+        yield
+    except BrokenExecutor as error:
+        raise DRLRError(
+            "A worker process ended in the middle of its work. It was killed or ran out of memory; "
+            f"try {option('n_jobs', 1)}."
+        ) from error
+    except Exception as error:
+        if not isinstance(error, CancelledError) and not type(error).__module__.startswith("distributed."):
             raise
+        raise DRLRError(
+            f"The Dask scheduler or its workers were lost ({type(error).__name__}). "
+            "Check that the cluster is running, and try again."
+        ) from error
+
+
+def _streamed(results: Generator[Result, None, None]) -> Iterator[Result]:
+    """The results. If the consumer stops early, joblib's warning about wasted tasks is not shown."""
+    with _lost_workers_explained():
+        for result in results:
+            try:
+                yield result
+            except GeneratorExit:
+                with warnings.catch_warnings(action="ignore"):
+                    results.close()
+                raise
+
+
+def _start(calls: list[Any], n_jobs: int | None) -> Iterator[Any]:
+    from joblib import Parallel, effective_n_jobs
+    from joblib.parallel import get_active_backend
+
+    if not get_active_backend()[0].supports_return_generator:  # such as "multiprocessing"
+        return iter(Parallel(n_jobs)(calls))
+    with _starting_workers() if effective_n_jobs(n_jobs) > 1 else nullcontext():
+        return _streamed(Parallel(n_jobs, return_as="generator")(calls))
 
 
 def run(
@@ -75,7 +107,7 @@ def run(
             ``dask_cluster`` or ``joblib.parallel_config`` says otherwise.
         progress: The label of a bar on standard error, drawn only on a terminal and for long work.
     """
-    from joblib import Parallel, delayed, effective_n_jobs
+    from joblib import delayed
     from tqdm import tqdm
 
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
@@ -83,8 +115,8 @@ def run(
     if _in_task.get():
         return map(function, tasks)
     calls = [delayed(_call)(function, task) for task in tasks]
-    with _starting_workers() if effective_n_jobs(n_jobs) > 1 else nullcontext():
-        results: Iterator[Result] = _abandonable(Parallel(n_jobs, return_as="generator")(calls))
+    with _lost_workers_explained():
+        results: Iterator[Result] = _start(calls, n_jobs)
     if progress is None:
         return results
     return iter(tqdm(results, progress, len(calls), leave=False, disable=None, delay=QUIET_SECONDS))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -18,6 +19,7 @@ from ...core.loss import log_loss
 from ...learning.estimators import DRLogisticRegression, DRLogisticRegressionCV
 from ...support import parallel
 from ...support.errors import InputError
+from ...support.wording import option
 from ...tables.sample import Sample
 from .baseline import fit_baseline
 
@@ -25,16 +27,27 @@ FLIPPED = 0.1
 SHIFT = 1.0  # in standard deviations, per feature
 FEWEST_TEST_ROWS = 60
 MOST_TEST_ROWS = 3000
-MODELS = ["default", "radius x 3", "kappa = 1", "untuned", "C = 1"]
+CONTROL = "ridge x 2"
+MODELS = ["default", CONTROL, "radius x 3", "kappa = 1", "untuned", "C = 1"]
 
 
 def _models(X: Matrix, y: Vector) -> dict[str, Any]:
-    """The baseline, the default fit, two that hedge more than it, and each library's fit without tuning."""
-    default = DRLogisticRegressionCV().fit(X, y)
+    """The baseline, the default fit, the control, two fits that hedge more, and two without tuning."""
+    baseline = fit_baseline(X, y)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Values far from the rest")
+        default = DRLogisticRegressionCV().fit(X, y)
+    # Any extra shrinkage helps on corrupted rows. A gain counts for DRLR only if this control lacks it.
+    control = LogisticRegression(C=np.ravel(baseline.C_)[0] / 2, max_iter=baseline.max_iter)
     hedged = [(3 * default.radius_, default.kappa_), (default.radius_, 1.0)]
-    others = [*(DRLogisticRegression(*ball) for ball in hedged), DRLogisticRegression(), LogisticRegression()]
+    others = [
+        control,
+        *(DRLogisticRegression(*ball) for ball in hedged),
+        DRLogisticRegression(),
+        LogisticRegression(),
+    ]
     fitted = [default, *(model.fit(X, y) for model in others)]
-    return {"baseline": fit_baseline(X, y), **dict(zip(MODELS, fitted, strict=True))}
+    return {"baseline": baseline, **dict(zip(MODELS, fitted, strict=True))}
 
 
 def _flip(y: Vector, rng: np.random.Generator) -> Vector:
@@ -76,7 +89,7 @@ def _split(seed: int, task: tuple[str, Sample, int, int]) -> list[dict[str, Any]
 def study(
     samples: Mapping[str, Sample], sizes: Sequence[int], splits: int, seed: int, n_jobs: int | None
 ) -> Iterator[Any]:
-    """Yield the clean results by table, and then every condition summed up over the tables."""
+    """Yield the clean results by table, every condition over all tables, and default against control."""
     tasks = [
         (name, sample, size, split)
         for size in sizes
@@ -85,7 +98,9 @@ def study(
         for split in range(splits)
     ]
     if not tasks:
-        raise InputError(f"No table has {FEWEST_TEST_ROWS} rows to spare for testing. Use smaller --sizes.")
+        raise InputError(
+            f"No table has {FEWEST_TEST_ROWS} rows to spare for testing. Use smaller {option('sizes')}."
+        )
     results = parallel.run(partial(_split, seed), tasks, n_jobs, "Splits")
     losses = pd.DataFrame([record for records in results for record in records])
     losses["difference"] = losses["default"] - losses["baseline"]
@@ -98,4 +113,9 @@ def study(
     tables = percent.rename_axis(columns="model").stack().groupby(["condition", "model"], sort=False)
     yield tables.agg(
         mean="mean", median="median", best="min", worst="max", wins=lambda p: (p < 0).sum(), of="size"
+    )
+
+    lead = (100 * means["default"] / means[CONTROL] - 100).groupby("condition", sort=False)
+    yield lead.agg(
+        default_vs_control="mean", error="sem", median="median", wins=lambda p: (p < 0).sum(), of="size"
     )

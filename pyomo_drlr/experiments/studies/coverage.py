@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, ndtri
 from scipy.stats import binomtest
 from sklearn.model_selection import train_test_split
 
@@ -39,10 +39,14 @@ class Source:
     freedom: float = math.inf  # of a multivariate t
     flipped: float = 0.0  # share of wrong labels, however far from the boundary
     tilt: float = 0.0  # the rows carry the weights exp(tilt * x) of the second feature
+    flags: float = 0.0  # above 0, the features are 0 or 1, and 1 with this probability
+    copied: float = 0.0  # share of the rows that the sample holds three times
 
     def draw(self, n_rows: int, rng: np.random.Generator) -> tuple[Matrix, Vector, Vector]:
         """Features, each row's probability of the positive class, and weights."""
         X = rng.standard_normal((n_rows, self.features))
+        if self.flags:
+            X = (X < ndtri(self.flags)).astype(np.float64)
         if self.freedom < math.inf:
             X /= np.sqrt(rng.chisquare(self.freedom, (n_rows, 1)) / self.freedom)
         chance = self.flipped + (1 - 2 * self.flipped) * expit(self.slope * X[:, 0] + self.offset)
@@ -56,6 +60,11 @@ SOURCES = {
     "no-signal": Source(slope=0.0),
     "40-features": Source(features=40),
     "weighted": Source(tilt=0.6),
+    "flags-copied": Source(features=30, offset=-0.6, flags=0.1, copied=1.0),
+    "flags-partly-copied": Source(features=30, offset=-0.6, flags=0.1, copied=0.5),
+    "coarse": Source(features=4, offset=-0.6, flags=0.4),
+    "coarse-copied": Source(features=4, offset=-0.6, flags=0.4, copied=1.0),
+    "coarse-partly-copied": Source(features=4, offset=-0.6, flags=0.4, copied=0.5),
 }
 
 
@@ -92,6 +101,8 @@ def _run(seed: int, task: tuple[str, int, int]) -> list[dict[str, Any]]:
     source, rng = SOURCES[name], np.random.default_rng([seed, list(SOURCES).index(name), n_rows, run])
     X, chance, weights = source.draw(n_rows, rng)
     y = rng.random(n_rows) < chance
+    copies = np.arange(round(source.copied * n_rows))
+    X, y, weights = (values[np.r_[:n_rows, copies, copies]] for values in (X, y, weights))
     records = []
     for ball in ("cv", "fixed"):
         record: dict[str, Any] = {"ball": ball, "source": name, "rows": n_rows, "refused": 0}
@@ -116,7 +127,7 @@ def _run(seed: int, task: tuple[str, int, int]) -> list[dict[str, Any]]:
             max_loss=bounds.max_loss,
             true_risk=risk,
             width=bounds.max_risk - bounds.min_risk,
-            hold_out_width=math.nan if source.tilt else _hold_out_width(problem, run),
+            hold_out_width=math.nan if source.tilt or source.copied else _hold_out_width(problem, run),
         )
     return records
 

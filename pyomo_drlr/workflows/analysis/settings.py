@@ -10,6 +10,7 @@ from typing import Any
 from ...core.ball import Ball
 from ...learning.guarantees import check_confidence
 from ...support.errors import InputError
+from ...support.wording import option
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Settings:
         if self.confidence is not None:
             check_confidence(self.confidence)
         elif self.radius == "reliable":
-            raise InputError("A reliable radius needs a confidence. Add --confidence 0.95, say.")
+            raise InputError(f"A reliable radius needs a confidence, such as {option('confidence', 0.95)}.")
 
     @property
     def cross_validated(self) -> list[str]:

@@ -6,6 +6,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,12 +16,14 @@ from ...core.problem import Problem
 from ...core.results import Solution, Stopwatch
 from ...formulations.size import nonzeros
 from ...learning.candidates import default_radii
-from ...learning.evaluation import compare
+from ...learning.evaluation import compare, tuned_rlr_radius
 from ...learning.guarantees import guarantee, reliable_radius
-from ...learning.selection import Selection, cross_validate, fit_path
+from ...learning.selection import Selection, fit_path, select
+from ...learning.strays import with_strays_clipped
 from ...solvers.dispatch import solve
 from ...solvers.risk import risk_bounds
 from ...support.errors import InputError, NoOptimumError, SolveError
+from ...support.wording import listed, option, place, quoted
 from ..saved_model import SavedModel
 from .result import Analysis
 from .rows import Rows, held_out_rows, training_rows
@@ -33,24 +36,33 @@ Tell: TypeAlias = Callable[[Iterable[str]], None]
 PATH_NONZEROS, PATH_RANK = 2_000_000, 1000
 
 
-def _cross_validate(rows: Rows, settings: Settings, radius: Any, kappa: Any) -> Selection:
-    sample = rows.sample
-    return cross_validate(
-        sample.X,
-        sample.y,
-        radii=None if isinstance(radius, str) else [radius],
-        kappas=None if isinstance(kappa, str) else [kappa],
-        norm=settings.norm,
-        fit_intercept=settings.fit_intercept,
+def _selector(rows: Rows, settings: Settings) -> Callable[..., Selection]:
+    """Cross-validation of a problem on these rows, with the encoder fitted inside each fold."""
+    return partial(
+        select,
         sample_weight=rows.weights,
-        positive=sample.classes[1],
-        preprocessor=sample.encoder(settings.scale, settings.fit_intercept),
+        preprocessor=rows.sample.encoder(settings.scale, settings.fit_intercept),
+        raw=rows.sample.X,
         cv=settings.folds,
         groups=rows.groups,
         random_state=settings.seed,
         n_jobs=settings.n_jobs,
         progress=settings.progress,
     )
+
+
+def _clip_strays(problem: Problem, rows: Rows, tell: Tell) -> Problem:
+    clipped, strays = with_strays_clipped(problem)
+    if strays:
+        names, lines = problem.feature_names, rows.sample.lines
+        cells = [f"{quoted(names[stray.column])} at {place(lines, stray.row)}" for stray in strays]
+        note = (
+            "Values far from the rest of their column are fitted as the nearest other value: "
+            f"{listed(cells)}. The bounds do not cover such values. With a number for {option('radius')}, "
+            "they stay as they are."
+        )
+        tell([note])
+    return clipped
 
 
 def _resampling(rows: Rows, settings: Settings) -> dict[str, Any]:
@@ -65,7 +77,8 @@ def _choose_ball(
     radius: Any = settings.radius
     if settings.cross_validated:
         with stopwatch.phase("cross-validate"):
-            selection = _cross_validate(rows, settings, radius, kappa)
+            radii, kappas = (None if isinstance(value, str) else [value] for value in (radius, kappa))
+            selection = _selector(rows, settings)(problem, radii=radii, kappas=kappas)
         radius, kappa = selection.radius if radius == "cv" else radius, selection.kappa
     if radius == "reliable":
         with stopwatch.phase("calibrate"):
@@ -73,16 +86,16 @@ def _choose_ball(
     return problem.replace(radius=radius, kappa=kappa), selection
 
 
-def _rlr_radius(
+def _baseline_radius(
     problem: Problem, rows: Rows, settings: Settings, known: Selection | None, tell: Tell
 ) -> float:
+    """RLR's radius, from the cross-validation that was run already if that covers it."""
     if known is not None and len(known.radii) > 1 and math.inf in known.kappas:
         return known.best_radius(math.inf)
-    try:
-        return _cross_validate(rows, settings, "cv", math.inf).radius
-    except InputError:
+    tuned = tuned_rlr_radius(problem, _selector(rows, settings))
+    if tuned is None:
         tell(["There are too few rows to cross-validate RLR, so it takes this fit's radius."])
-        return problem.radius
+    return problem.radius if tuned is None else tuned
 
 
 def _fit(problem: Problem, solver: Any, settings: Settings, stopwatch: Stopwatch, tell: Tell) -> Solution:
@@ -143,10 +156,13 @@ def analyse(
         encoding = encoder.fit(sample.X, sample_weight=rows.weights).encoding_
         problem = rows.problem(encoding, settings)
         tell([*encoder.notes_, *encoding.notes(sample.X)])
+        if settings.radius == "cv":
+            problem = _clip_strays(problem, rows, tell)
     solver, risk_solver = choose_solvers(problem, settings)
     if notify and solver == "native" and settings.solver is None:
         notify(
-            "At this size the default solver is native. --solver ipopt solves the Pyomo model, more slowly."
+            f"At this size the default solver is native. {option('solver', 'ipopt')} solves the Pyomo model, "
+            "more slowly."
         )
     held_out = None
     if test is not None:
@@ -161,9 +177,9 @@ def analyse(
     problem, selection = _choose_ball(problem, rows, settings, stopwatch)
     solution = _fit(problem, solver, settings, stopwatch, tell)
     if settings.radius == "cv" and not solution.coef.any():
-        tell(
-            ["Cross-validation found no fit that predicts clearly better than one that ignores the features."]
-        )
+        held = "" if rows.groups is None else " for unseen groups"
+        found = f"Cross-validation found no fit that predicts clearly better{held}"
+        tell([f"{found} than one that ignores the features."])
     for phase, seconds in solution.timing.items():
         stopwatch.add(phase, seconds)
     risk = risk_bounds(
@@ -183,7 +199,7 @@ def analyse(
             bounds = guarantee(problem, solution=solution, **_resampling(rows, settings))
     if held_out is not None:
         with stopwatch.phase("test"):
-            radius = _rlr_radius(problem, rows, settings, selection, tell)
+            radius = _baseline_radius(problem, rows, settings, selection, tell)
             comparison = compare(
                 problem,
                 held_out.X,

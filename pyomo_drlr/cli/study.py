@@ -1,0 +1,68 @@
+"""``pyomo-drlr study``: measure the default fit's accuracy, the guarantee's coverage, or their cost."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from .arguments import count, jobs, seed
+
+
+def _accuracy(args: argparse.Namespace) -> Iterable[Any]:
+    from ..experiments.studies.accuracy import study
+    from ..tables.labelling import label_table
+    from ..tables.reading.dispatch import read_table
+
+    samples = {}
+    for given in args.files:
+        path, _, target = (given, "", "") if Path(given).exists() else given.partition("=")
+        name = given if Path(path).name in samples else Path(path).name
+        samples[name] = label_table(read_table(path), target or None)
+    return study(samples, args.sizes, args.splits, args.seed, args.jobs)
+
+
+def _coverage(args: argparse.Namespace) -> Iterable[Any]:
+    from ..experiments.studies.coverage import study
+
+    return [study(args.sources, args.sizes, args.runs, args.seed, args.jobs)]
+
+
+def _cost(args: argparse.Namespace) -> Iterable[Any]:
+    from ..experiments.studies.cost import study
+
+    return [study(args.rows, args.repeats, args.seed)]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    studies = parser.add_subparsers(title="studies", metavar="STUDY", required=True)
+
+    def add_study(name: str, tables: Any, summary: str, sizes: list[int]) -> argparse.ArgumentParser:
+        study = studies.add_parser(name, help=summary, allow_abbrev=False)
+        study.set_defaults(tables=tables)
+        study.add_argument("--seed", type=seed, default=1, help="of the random draws (default: 1)")
+        if sizes:
+            text = f"training rows (default: {' '.join(map(str, sizes))})"
+            study.add_argument("--sizes", nargs="+", type=count, default=sizes, metavar="N", help=text)
+            study.add_argument("--jobs", type=jobs, metavar="N", help="workers; -1 is one per core")
+        return study
+
+    add = add_study(
+        "accuracy", _accuracy, "test log-loss beside LogisticRegressionCV", [100, 500]
+    ).add_argument
+    add("files", nargs="+", metavar="FILE[=TARGET]", help="a table, and its label column")
+    add("--splits", type=count, default=20, metavar="N", help="per table and size (default: 20)")
+    add = add_study(
+        "coverage", _coverage, "how often a guarantee at 95%% holds", [50, 200, 1000]
+    ).add_argument
+    add("--sources", nargs="+", metavar="NAME", help="some of the simulated sources (default: all)")
+    add("--runs", type=count, default=200, metavar="N", help="per source and size (default: 200)")
+    add = add_study("cost", _cost, "the time of cross-validation per candidate", []).add_argument
+    add("--rows", type=count, default=20_000, metavar="N", help="of the generated case (default: 20000)")
+    add("--repeats", type=count, default=3, metavar="N", help="of which the fastest counts (default: 3)")
+
+
+def run(args: argparse.Namespace) -> None:
+    for table in args.tables(args):
+        print(table.reset_index().to_string(index=False, float_format="{:.3f}".format), end="\n\n")

@@ -1,0 +1,61 @@
+"""Tell copies of a row from independent rows that happen to be equal.
+
+A copy is no new evidence, and in a training fold it gives away the row that is held out. So equal rows count
+as one draw, unless their features are so common that independent rows would share them. Without that
+exception a table of a few categories could not be cross-validated: each fold would lack whole categories.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..core.arrays import Indices, Matrix, Vector
+from ..core.copies import distinct_rows
+
+# How many rows are expected to have a row's features, were the columns independent. From COMMON on, equal
+# rows can be chance. Below IMPROBABLE they are copies, and show how often the table repeats a row.
+COMMON = 2.0
+IMPROBABLE = 0.1
+FEWEST_IMPROBABLE = 10  # rows, for their median count to say anything about the others
+FEWEST_AFTER_DIVIDING = 30  # a common factor that leaves fewer rows is a sign of round numbers, not of copies
+_CHUNK_CELLS = 1 << 20
+
+
+def _expected_counts(X: Matrix, counts: Vector) -> Vector:
+    """Each row's expected count under independent columns. Values below ``IMPROBABLE`` are upper bounds."""
+    shares, logs = counts / counts.sum(), np.full(len(counts), math.log(counts.sum()))
+    columns = X.tocsc() if sp.issparse(X) else X
+    step = max(1, _CHUNK_CELLS * X.shape[1] // max(X.size, 1))
+    for start in range(0, X.shape[1], step):
+        cells = sp.coo_array(columns[:, start : start + step])
+        cells.eliminate_zeros()
+        value = np.unique(cells.col + 1j * cells.data, return_inverse=True)[
+            1
+        ]  # numbers (column, value) pairs
+        log_value = np.log(np.bincount(value, shares[cells.row]))
+        log_zero = np.log(np.maximum(1 - np.bincount(cells.col, shares[cells.row]), 1e-12))
+        logs += log_zero.sum() + np.bincount(cells.row, log_value[value] - log_zero[cells.col], len(logs))
+        if logs.max() < math.log(IMPROBABLE):
+            break
+    return np.exp(logs)
+
+
+def _common_factor(counts: Vector) -> float:
+    factor = float(np.gcd.reduce(counts.astype(np.int64))) if counts.max() < 2**53 else 1.0
+    return factor if counts.sum() / factor >= FEWEST_AFTER_DIVIDING else 1.0
+
+
+def independent_draws(X: Matrix, distinct: Indices, counts: Vector) -> Vector:
+    """The independent draws behind each ``distinct`` labelled row, which occurs ``counts`` times."""
+    features = distinct_rows(X, np.zeros(X.shape[0]), distinct)[0]
+    has_both_labels = np.bincount(features)[features] > 1  # which copies of one row cannot have
+    expected = _expected_counts(X[distinct], counts)
+    improbable = counts[(expected < IMPROBABLE) & ~has_both_labels]
+    repeats = _common_factor(counts)
+    if len(improbable) >= FEWEST_IMPROBABLE:
+        repeats = max(repeats, float(np.median(improbable)))
+    by_chance = has_both_labels | (expected / repeats >= COMMON)
+    return np.where(by_chance, np.maximum(np.round(counts / repeats), 1.0), 1.0)
