@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -16,10 +15,9 @@ from ..core.problem import Problem
 from ..core.results import RiskBounds
 from ..solvers.dispatch import solve
 from ..support.errors import InputError
-from ..support.wording import listed, number, quoted
 from .classifier import LinearClassifier
 from .selection import select
-from .strays import with_strays_clipped
+from .strays import warn_of, with_strays_clipped
 from .weights import class_weighted
 
 # Without tuning, the adversary may flip one row's label, or move the rows by as much in all. Like
@@ -208,14 +206,7 @@ class DRLogisticRegressionCV(_RobustClassifier):
         """Choose the ball, and solve problem (7) in it. Rows of one group stay in one fold."""
         X, y = self._validated(X, y)
         problem, strays = with_strays_clipped(self._problem(X, y, sample_weight))
-        if strays:
-            names = problem.feature_names
-            cells = [f"{number(s.value, 6)} in {quoted(names[s.column])} at row {s.row}" for s in strays]
-            warnings.warn(
-                f"Values far from the rest of their column are fitted as the nearest other value: "
-                f"{listed(cells, 3)} (counting from 0). DRLogisticRegression fits them as they are.",
-                stacklevel=2,
-            )
+        warn_of(strays, problem, "Each is fitted as the nearest other value of its column.")
         choice = select(
             problem,
             sample_weight,

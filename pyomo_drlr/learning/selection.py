@@ -21,7 +21,7 @@ from ..support.errors import InputError, NoOptimumError, SolveError
 from .candidates import candidates, rounded
 from .folds import Blocks, Fold, TooFewRowsError, from_splitter, generator, stratified
 from .scoring import FoldScores, Scoring, choose
-from .strays import Stray, find_strays
+from .strays import Stray, find_strays, warn_of
 from .weights import class_factors, class_weighted, given_weights
 
 FOLD_TOL = 1e-5
@@ -351,7 +351,7 @@ def cross_validate(
     if preprocessor is not None:
         features = _fit_transform(preprocessor, X, y, given_weights(problem, sample_weight))[1]
         problem = problem.with_sample(features, y, sample_weight)
-    return select(
+    selection = select(
         problem,
         sample_weight,
         radii=radii,
@@ -368,3 +368,5 @@ def cross_validate(
         n_jobs=n_jobs,
         progress=progress,
     )
+    warn_of(selection.strays, problem, "Their rows had no say in the choice. Mend them before the final fit.")
+    return selection

@@ -7,6 +7,7 @@ at every radius, and outweigh all other rows in a held-out score.
 from __future__ import annotations
 
 import math
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ import scipy.sparse as sp
 
 from ..core.arrays import Matrix, Vector
 from ..core.problem import Problem
+from ..support.wording import listed, number, quoted
 
 FEWEST_ROWS = 20  # fewer do not show a column's range
 LARGEST_SHARE = 0.01  # of the rows, at each end of a column; more are a part of its distribution
@@ -67,6 +69,15 @@ def find_strays(X: Matrix, weights: Vector) -> tuple[Stray, ...]:
             value = float(block[i, j])
             found.append(Stray(int(rows[i]), int(chunk[j]), value, float(np.clip(value, low[j], high[j]))))
     return tuple(found)
+
+
+def warn_of(strays: tuple[Stray, ...], problem: Problem, treatment: str) -> None:
+    """Name the cells, if there are any, to the caller of the function that calls this."""
+    if strays:
+        names = problem.feature_names
+        cells = [f"{number(s.value, 6)} in {quoted(names[s.column])} at row {s.row}" for s in strays]
+        message = f"Far from the rest of their column: {listed(cells, 3)} (counting from 0). {treatment}"
+        warnings.warn(message, stacklevel=3)
 
 
 def with_strays_clipped(problem: Problem) -> tuple[Problem, tuple[Stray, ...]]:

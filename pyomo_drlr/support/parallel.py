@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import signal
 import threading
 import warnings
@@ -140,5 +141,14 @@ def dask_cluster(address: str | None) -> Iterator[None]:
         raise InputError(
             f"No Dask scheduler answers at {address} ({error}). Give the one that `dask scheduler` prints."
         ) from None
-    with client, parallel_config("dask", client=client, n_jobs=-1):
-        yield
+    try:
+        with parallel_config("dask", client=client, n_jobs=-1):
+            yield
+    finally:
+        # A client that is trying to reach a lost scheduler logs a traceback when it is closed.
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        try:
+            client.close()
+        finally:
+            log.disabled = was_disabled

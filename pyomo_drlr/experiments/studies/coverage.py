@@ -46,7 +46,7 @@ class Source:
         """Features, each row's probability of the positive class, and weights."""
         X = rng.standard_normal((n_rows, self.features))
         if self.flags:
-            X = (X < ndtri(self.flags)).astype(np.float64)
+            X = np.less(X, ndtri(self.flags)).astype(np.float64)
         if self.freedom < math.inf:
             X /= np.sqrt(rng.chisquare(self.freedom, (n_rows, 1)) / self.freedom)
         chance = self.flipped + (1 - 2 * self.flipped) * expit(self.slope * X[:, 0] + self.offset)

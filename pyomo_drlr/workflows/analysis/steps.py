@@ -19,16 +19,16 @@ from ...learning.candidates import default_radii
 from ...learning.evaluation import compare, tuned_rlr_radius
 from ...learning.guarantees import guarantee, reliable_radius
 from ...learning.selection import Selection, fit_path, select
-from ...learning.strays import with_strays_clipped
 from ...solvers.dispatch import solve
 from ...solvers.risk import risk_bounds
 from ...support.errors import InputError, NoOptimumError, SolveError
-from ...support.wording import listed, option, place, quoted
+from ...support.wording import option
 from ..saved_model import SavedModel
 from .result import Analysis
 from .rows import Rows, held_out_rows, training_rows
 from .settings import Settings
 from .solvers import choose_solvers, try_solvers
+from .strays import clip_strays
 
 Tell: TypeAlias = Callable[[Iterable[str]], None]
 
@@ -49,20 +49,6 @@ def _selector(rows: Rows, settings: Settings) -> Callable[..., Selection]:
         n_jobs=settings.n_jobs,
         progress=settings.progress,
     )
-
-
-def _clip_strays(problem: Problem, rows: Rows, tell: Tell) -> Problem:
-    clipped, strays = with_strays_clipped(problem)
-    if strays:
-        names, lines = problem.feature_names, rows.sample.lines
-        cells = [f"{quoted(names[stray.column])} at {place(lines, stray.row)}" for stray in strays]
-        note = (
-            "Values far from the rest of their column are fitted as the nearest other value: "
-            f"{listed(cells)}. The bounds do not cover such values. With a number for {option('radius')}, "
-            "they stay as they are."
-        )
-        tell([note])
-    return clipped
 
 
 def _resampling(rows: Rows, settings: Settings) -> dict[str, Any]:
@@ -157,7 +143,11 @@ def analyse(
         problem = rows.problem(encoding, settings)
         tell([*encoder.notes_, *encoding.notes(sample.X)])
         if settings.radius == "cv":
-            problem = _clip_strays(problem, rows, tell)
+            rows, stray_notes = clip_strays(rows, problem)
+            if stray_notes:
+                tell(stray_notes)
+                encoding = encoder.fit(rows.sample.X, sample_weight=rows.weights).encoding_
+                problem = rows.problem(encoding, settings)
     solver, risk_solver = choose_solvers(problem, settings)
     if notify and solver == "native" and settings.solver is None:
         notify(
