@@ -19,11 +19,11 @@ from ..support.wording import listed, number, quoted
 
 FEWEST_ROWS = 20  # fewer do not show a column's range
 LARGEST_SHARE = 0.01  # of the rows, at each end of a column; more are a part of its distribution
-# A stray is cut off from the other values by a gap of several times their range. Long tails have wide gaps of
-# their own, so the multiple is a third of range / interquartile range, within these limits. For a normal
-# column that comes to about 12 standard deviations.
-TAIL_ALLOWANCE = 1 / 3
-GAP_LIMITS = (1.5, 20.0)
+# A stray is cut off from the other values by a gap wider than their range. Long tails have wide gaps of their
+# own, so the gap must be TAIL_ALLOWANCE * range / interquartile range times the range, and at most WIDEST_GAP
+# times. For a normal column that comes to 8 to 10 standard deviations from the mean.
+TAIL_ALLOWANCE = 0.25
+WIDEST_GAP = 20.0
 _CHUNK_CELLS = 1 << 20
 
 
@@ -45,7 +45,8 @@ def _upper_limits(ordered: Vector, most: int) -> Vector:
     spans = top[:-1] - ordered[most]  # the lower end may have strays too
     # A value that only a few rows have, in an otherwise constant column, is a rare flag: its span is 0.
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        multiples = np.clip(TAIL_ALLOWANCE * spans / quartiles, *GAP_LIMITS)
+        least = 1 + FEWEST_ROWS / count  # the range of a few rows is too narrow
+        multiples = np.clip(TAIL_ALLOWANCE * spans / quartiles, least, WIDEST_GAP)
     cut = (spans > 0) & (np.diff(top, axis=0) > multiples * spans)
     return np.where(cut.any(axis=0), top[cut.argmax(axis=0), np.arange(top.shape[1])], top[-1])
 

@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -6,9 +8,9 @@ import pytest
 from scipy.special import expit
 
 from pyomo_drlr import label_table
+from pyomo_drlr.cli.main import main
 from pyomo_drlr.experiments.datasets.synthetic import logistic_sample
 from pyomo_drlr.experiments.studies import accuracy, cost, coverage
-from pyomo_drlr.experiments.studies.__main__ import main
 
 
 @pytest.fixture(scope="module")
@@ -18,21 +20,28 @@ def frame():
 
 
 def test_hedging_pays_on_noisy_rows(frame):
-    clean, summary = accuracy.study({"t": label_table(frame, "label")}, [100, 590], 2, 1, None)
+    clean, summary, lead = accuracy.study({"t": label_table(frame, "label")}, [100, 590], 2, 1, None)
     assert clean.index.tolist() == [(100, "t")]
     assert clean["default"].item() == pytest.approx(clean["baseline"].item(), rel=0.15)
     assert summary.loc[("clean", "default"), "mean"] == pytest.approx(clean["percent"].item())
     hedged = summary["mean"].xs("radius x 3", level="model")
     assert hedged["test features noisy"] < min(hedged["clean"], 0) - 10
+    default, control = (100 + summary.loc[("test features noisy", model), "mean"] for model in accuracy.MODELS[:2])
+    assert control < 100
+    assert lead.loc["test features noisy", "default_vs_control"] == pytest.approx(100 * default / control - 100)
 
 
 def test_the_command_reads_a_file_and_its_target(frame, tmp_path, capsys):
     frame.to_csv(tmp_path / "t.csv", index=False)
-    main(["accuracy", f"{tmp_path / 't.csv'}=label", "--sizes", "40", "--splits", "1"])
+    main(["study", "accuracy", f"{tmp_path / 't.csv'}=label", "--sizes", "40", "--splits", "1"])
     assert "t.csv" in capsys.readouterr().out
-    with pytest.raises(SystemExit):
-        main(["coverage", "--sources", "uniform"])
-    assert "no source 'uniform'" in capsys.readouterr().err
+
+
+def test_the_module_launches_the_same_command():
+    command = [sys.executable, "-m", "pyomo_drlr.experiments.studies", "coverage", "--sources", "uniform"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 2
+    assert "no source 'uniform'" in done.stderr
 
 
 @pytest.mark.parametrize("name", ["heavy-tailed", "weighted"])

@@ -9,14 +9,14 @@ from sklearn.base import clone
 from sklearn.datasets import load_iris, make_circles
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
+from sklearn.metrics import get_scorer, log_loss
 from sklearn.model_selection import GroupKFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from pyomo_drlr import DRLogisticRegression, DRLogisticRegressionCV, InputError, Problem, risk_bounds, solve
+from pyomo_drlr import DRLogisticRegression, DRLogisticRegressionCV, InputError, Problem, audit, risk_bounds, solve
 from pyomo_drlr.experiments.datasets.synthetic import logistic_sample
 
 X, y = logistic_sample(80, np.array([2.0, -1.0, 0.0, 0.5]), np.random.default_rng(0))
@@ -113,8 +113,28 @@ def test_three_classes_need_one_against_the_rest():
 def test_groups_are_routed_through_a_pipeline():
     model, groups = DRLogisticRegressionCV(radii=3, cv=GroupKFold(4)), np.arange(80) // 20
     with sklearn.config_context(enable_metadata_routing=True):
-        make_pipeline(StandardScaler(), model.set_fit_request(groups=True)).fit(X, y, groups=groups)
+        make_pipeline(StandardScaler(), model).fit(X, y, groups=groups)
     assert model.selection_.n_folds == 4
+
+
+def test_a_scorer_can_decline_routed_weights():
+    scores = []
+    with sklearn.config_context(enable_metadata_routing=True):
+        for request in (False, True):
+            scorer = get_scorer("accuracy").set_score_request(sample_weight=request)
+            model = DRLogisticRegressionCV([100], [math.inf], GroupKFold(2), scorer)
+            model.fit(X, y, np.where(y > 0, 9, 1), groups=np.arange(80) // 40)
+            scores.append(model.selection_.fold_scores.mean())
+    assert scores == pytest.approx([np.mean(y > 0), 0.9], abs=0.03)
+
+
+def test_class_weights_shape_the_fit_and_not_the_figures():
+    model = DRLogisticRegression(0.02, class_weight={1: 5}).fit(X, y)
+    for weights in (None, 1 + np.arange(80) % 3):
+        error = model.risk_bounds(X, y, weights).empirical
+        assert error == pytest.approx(1 - model.score(X, y, weights))
+        assert error == pytest.approx(1 - audit(model, X, y, sample_weight=weights).scores.ccr)
+    assert solve(model.problem(X, y), "native").coef == pytest.approx(model.coef_[0], abs=1e-6)
 
 
 def test_the_final_fit_has_the_solver_and_tol_asked_for():

@@ -107,6 +107,7 @@ def test_what_the_sample_cannot_support_is_refused():
         (solve(problem, "native"), {}, "needs a Problem"),
         (problem, {"confidence": 0.999}, "at least 1000"),
         (problem, {"confidence": 95}, "such as 0.95"),
+        (problem, {"groups": np.arange(150) % 5}, "20 independent groups"),
         (Problem(X, np.arange(150) < 2), {}, "only 2"),
         (Problem(X, y, sample_weight=np.where(np.arange(150) < 3, 1e3, 1)), {}, "worth 3"),
         (problem, {"solution": solve(problem.replace(radius=0.1), "native")}, "not this problem's"),

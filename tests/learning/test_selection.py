@@ -7,6 +7,7 @@ import pytest
 import scipy.sparse as sp
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -184,3 +185,47 @@ def test_constant_features_leave_nothing_to_choose():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         cross_validate(X, y, **settings)
+
+
+@pytest.mark.parametrize("sizes", [(300, 300), (200, 200, 200), (585, 15)])
+def test_a_few_groups_cost_little(sizes):
+    rng, beta = np.random.default_rng(0), np.r_[np.ones(5), np.zeros(15)]
+    train, test = logistic_sample(600, beta, rng), Problem(*logistic_sample(5000, beta, rng))
+    losses = []
+    for groups in (None, np.repeat(np.arange(len(sizes)), sizes)):
+        choice = cross_validate(*train, groups=groups)
+        fit = solve(Problem(*train, choice.radius, choice.kappa), "native")
+        losses.append(test.loss(test.margins(fit.coef, fit.intercept)).mean())
+    assert losses[1] < 1.03 * losses[0]
+
+
+def hits(truth, predicted, sample_weight=None):
+    return np.sum((truth == predicted) * (1 if sample_weight is None else sample_weight))
+
+
+@pytest.mark.filterwarnings("ignore:The scor")
+@pytest.mark.parametrize("weights", [None, np.full(90, 2.0), np.r_[7.5, np.ones(89)]])
+@pytest.mark.parametrize(
+    "scoring",
+    [
+        "neg_log_loss",
+        make_scorer(hits),
+        make_scorer(lambda truth, predicted: hits(truth, predicted)),
+        lambda model, X, y: model.score(X, y),
+    ],
+)
+def test_scorers_get_the_weights_that_a_grid_search_gives_them(scoring, weights):
+    cv, class_weight = StratifiedKFold(3), {1: 3}
+    settings = {"cv": cv, "scoring": scoring}
+    search = GridSearchCV(DRLogisticRegression(0.01, class_weight=class_weight, tol=1e-9), {}, **settings)
+    results = search.fit(X, y, sample_weight=weights).cv_results_
+    found = cross_validate(
+        X, y, radii=[0.01], kappas=[5], sample_weight=weights, class_weight=class_weight, tol=1e-9, **settings
+    )
+    expected = [results[f"split{k}_test_score"][0] for k in range(3)]
+    np.testing.assert_allclose(found.fold_scores.ravel(), expected, atol=1e-4)
+
+
+def test_a_scorer_that_cannot_take_the_weights_is_pointed_out():
+    with pytest.warns(UserWarning, match="takes no sample_weight"):
+        cross_validate(X, y, **GRID, sample_weight=np.ones(90), scoring=lambda model, X, y: model.score(X, y))

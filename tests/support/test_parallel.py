@@ -9,7 +9,7 @@ import pytest
 from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from pyomo_drlr import InputError, Problem, cross_validate, dask_cluster, guarantee
+from pyomo_drlr import DRLRError, InputError, Problem, cross_validate, dask_cluster, guarantee
 from pyomo_drlr.experiments.datasets.synthetic import logistic_sample
 from pyomo_drlr.support import blas as threads
 from pyomo_drlr.support import parallel
@@ -36,6 +36,28 @@ def test_results_stream_in_order():
 def test_results_do_not_depend_on_the_workers():
     assert outcome(2) == outcome(1)
     assert os.getpid() not in set(parallel.run(lambda _: os.getpid(), range(4), 2))
+
+
+def test_a_backend_that_cannot_stream_works():
+    with joblib.parallel_config("multiprocessing"):
+        assert outcome(2) == outcome(1)
+
+
+def test_a_killed_worker_is_named():
+    with pytest.raises(DRLRError, match="worker process ended"):
+        list(parallel.run(os._exit, [1, 1], 2))
+    assert list(parallel.run(abs, [-1, -2], 2)) == [1, 2]
+
+
+def test_a_lost_scheduler_is_named():
+    distributed = pytest.importorskip("distributed")
+
+    def results():
+        yield 1
+        raise distributed.client.FutureCancelledError("task", "scheduler-connection-lost")
+
+    with pytest.raises(DRLRError, match="Dask scheduler"):
+        list(parallel._streamed(results()))
 
 
 def test_ctrl_c_is_left_to_the_parent():
