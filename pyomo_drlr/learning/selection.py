@@ -19,7 +19,7 @@ from ..support import parallel
 from ..support.display import Displayed, html_attributes
 from ..support.errors import InputError, NoOptimumError, SolveError
 from .candidates import candidates, rounded
-from .folds import Blocks, Fold, TooFewRowsError, from_splitter, generator, stratified
+from .folds import Blocks, Fold, TooFewRowsError, from_splitter, generator, stratified, without_dominant_group
 from .scoring import FoldScores, Scoring, choose
 from .strays import Stray, find_strays, warn_of
 from .weights import class_factors, class_weighted, given_weights
@@ -248,6 +248,7 @@ def select(
     own_radii, own_kappas = radii is None or isinstance(radii, Integral), kappas is None
 
     if cv is None or isinstance(cv, Real):
+        groups = None if groups is None else without_dominant_group(problem, weights, groups)
         whole = Blocks.of(problem, weights, groups)
         # Drawn rows carry weights, which a scorer of the user's own does not expect.
         blocks = whole if callable(scoring) else _drawn(whole, problem, groups is not None, rng)
@@ -337,7 +338,8 @@ def cross_validate(
         cv: A number of stratified, shuffled folds; a scikit-learn splitter; or (train, test) pairs.
             With a number and a named score, tall data is thinned to 20,000 rows, or 200 per feature if that
             is more, and the default radii are then scaled down to suit all the rows.
-        groups: Rows of one group stay in one fold. A splitter is given the groups.
+        groups: Rows of one group stay in one fold, unless it holds over 80% of them. A splitter is
+            given the groups.
         scoring: A scikit-learn scorer or its name. Ties go to the lower log-loss.
         solver, tol: For the fits in the folds.
         random_state: The seed of the folds.

@@ -26,9 +26,13 @@ def test_hedging_pays_on_noisy_rows(frame):
     assert summary.loc[("clean", "default"), "mean"] == pytest.approx(clean["percent"].item())
     hedged = summary["mean"].xs("radius x 3", level="model")
     assert hedged["test features noisy"] < min(hedged["clean"], 0) - 10
-    default, control = (100 + summary.loc[("test features noisy", model), "mean"] for model in accuracy.MODELS[:2])
+    default, control = (
+        100 + summary.loc[("test features noisy", model), "mean"] for model in accuracy.MODELS[:2]
+    )
     assert control < 100
-    assert lead.loc["test features noisy", "default_vs_control"] == pytest.approx(100 * default / control - 100)
+    assert lead.loc["test features noisy", "default_vs_control"] == pytest.approx(
+        100 * default / control - 100
+    )
 
 
 def test_the_command_reads_a_file_and_its_target(frame, tmp_path, capsys):

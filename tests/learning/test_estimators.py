@@ -16,7 +16,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from pyomo_drlr import DRLogisticRegression, DRLogisticRegressionCV, InputError, Problem, audit, risk_bounds, solve
+from pyomo_drlr import (
+    DRLogisticRegression,
+    DRLogisticRegressionCV,
+    InputError,
+    Problem,
+    audit,
+    risk_bounds,
+    solve,
+)
 from pyomo_drlr.experiments.datasets.synthetic import logistic_sample
 
 X, y = logistic_sample(80, np.array([2.0, -1.0, 0.0, 0.5]), np.random.default_rng(0))

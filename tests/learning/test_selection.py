@@ -187,7 +187,8 @@ def test_bad_settings_are_named(settings, message):
         cross_validate(X, y, **settings)
 
 
-@pytest.mark.parametrize("sizes", [(300, 300), (200, 200, 200), (585, 15)])
+@pytest.mark.filterwarnings("ignore:One group")
+@pytest.mark.parametrize("sizes", [(300, 300), (200, 200, 200), (470, 130), (585, 15)])
 def test_a_few_groups_cost_little(sizes):
     rng, beta = np.random.default_rng(0), np.r_[np.ones(5), np.zeros(15)]
     train, test = logistic_sample(600, beta, rng), Problem(*logistic_sample(5000, beta, rng))
@@ -197,6 +198,18 @@ def test_a_few_groups_cost_little(sizes):
         fit = solve(Problem(*train, choice.radius, choice.kappa), "native")
         losses.append(test.loss(test.margins(fit.coef, fit.intercept)).mean())
     assert losses[1] < 1.03 * losses[0]
+
+
+def test_a_fold_that_trains_on_few_rows_gets_larger_default_radii():
+    settings = {"groups": np.arange(90) % 2, "kappas": [math.inf], "tol": 1e-9}
+    default = cross_validate(X, y, radii=4, **settings)
+    listed = cross_validate(X, y, radii=default.radii * 0.8 / 0.5, **settings)
+    np.testing.assert_allclose(default.scores, listed.scores, atol=1e-4)
+
+
+def test_a_group_with_nearly_all_rows_is_spread_over_the_folds():
+    with pytest.warns(UserWarning, match="One group holds 90.0%"):
+        assert cross_validate(X, y, **GRID, groups=np.arange(90) < 9).n_folds == 5
 
 
 def hits(truth, predicted, sample_weight=None):

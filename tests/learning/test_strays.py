@@ -66,7 +66,9 @@ def test_a_stray_cell_costs_the_estimator_little(value, kind):
 
 @pytest.mark.parametrize("value", [12, 20, 9999])
 def test_a_stray_cell_costs_an_analysis_little_and_is_named(value):
-    clean, found = (analyse(pd.DataFrame(m, columns=list("abcd")).assign(y=y), **NATIVE) for m in (X, spoilt(value)))
+    clean, found = (
+        analyse(pd.DataFrame(m, columns=list("abcd")).assign(y=y), **NATIVE) for m in (X, spoilt(value))
+    )
     test = pd.DataFrame(X_TEST, columns=list("abcd"))
     got, wanted = (log_loss(Y_TEST, fit.model.predict_proba(test)) for fit in (found, clean))
     assert got < 1.03 * wanted
