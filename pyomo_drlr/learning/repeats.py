@@ -55,7 +55,8 @@ def independent_draws(X: Matrix, distinct: Indices, counts: Vector) -> Vector:
     expected = _expected_counts(X[distinct], counts)
     improbable = counts[(expected < IMPROBABLE) & ~has_both_labels]
     repeats = _common_factor(counts)
-    if len(improbable) >= FEWEST_IMPROBABLE:
+    # Where most rows occur with both labels, the columns depend on each other and nothing is improbable.
+    if len(improbable) >= max(FEWEST_IMPROBABLE, has_both_labels.sum()):
         repeats = max(repeats, float(np.median(improbable)))
     by_chance = has_both_labels | (expected / repeats >= COMMON)
     return np.where(by_chance, np.maximum(np.round(counts / repeats), 1.0), 1.0)

@@ -50,3 +50,9 @@ def test_copies_of_flags_do_not_flatter_the_guarantee_or_the_choice():
     once, again = (guarantee(Problem(*sample, 0.01, math.inf)) for sample in ((X, y), thrice))
     assert (again.max_loss, again.max_risk) == pytest.approx((once.max_loss, once.max_risk), abs=0.01)
     assert cross_validate(*thrice).radius == cross_validate(X, y).radius
+
+
+def test_one_hot_columns_are_not_taken_for_copies():
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(levels)[rng.integers(0, levels, 500)] for levels in (3, 4, 5)])
+    assert draws(X, rng.random(500) < expit(X @ rng.normal(size=12))) > 300

@@ -102,7 +102,8 @@ def _run(seed: int, task: tuple[str, int, int]) -> list[dict[str, Any]]:
     X, chance, weights = source.draw(n_rows, rng)
     y = rng.random(n_rows) < chance
     copies = np.arange(round(source.copied * n_rows))
-    X, y, weights = (values[np.r_[:n_rows, copies, copies]] for values in (X, y, weights))
+    rows = np.r_[np.arange(n_rows), copies, copies]
+    X, y, weights = X[rows], y[rows], weights[rows]
     records = []
     for ball in ("cv", "fixed"):
         record: dict[str, Any] = {"ball": ball, "source": name, "rows": n_rows, "refused": 0}
