@@ -8,9 +8,10 @@ import shutil
 import signal
 
 import numpy as np
+import pyomo.core as pyo
 import pytest
 
-from pyomo_drlr import Problem
+from pyomo_drlr import Problem, build_model
 
 IPOPT = shutil.which(os.environ.get("IPOPT", "ipopt"))
 
@@ -51,3 +52,12 @@ def log_until_ctrl_c(call, cue):
     finally:
         signal.signal(signal.SIGINT, handler)
     return log.getvalue()
+
+
+def best_subset(problem):
+    """The model in which at most one coefficient is not 0."""
+    model = build_model(problem)
+    model.used = pyo.Var(model.features, domain=pyo.Binary)
+    model.link = pyo.Constraint(model.features, [-1, 1], rule=lambda m, j, s: s * m.beta[j] <= 10 * m.used[j])
+    model.budget = pyo.Constraint(expr=sum(model.used.values()) <= 1)
+    return model

@@ -21,7 +21,7 @@ STRESS_TEST = (
     "It is not a confidence interval for new data."
 )
 
-Status: TypeAlias = Literal["optimal", "unattained", "edited", "uncertified", "no_optimum"]
+Status: TypeAlias = Literal["optimal", "unattained", "edited", "feasible", "uncertified", "no_optimum"]
 
 
 def json_number(value: float) -> float | str:
@@ -122,7 +122,13 @@ class Solution(InBall, Displayed):
       infimum is only approached and some coefficients are arbitrarily large.
     - ``edited``: the solver converged on an edited model, which our certificate does not cover.
       ``lower_bound``, ``gap`` and ``kkt`` are None, and ``model_objective`` is the edited model's own value.
+      The point satisfies the model. ``model_bound`` is the solver's bound on its optimum, if it has one.
+    - ``feasible``: as ``edited``, but the solver stopped at a limit, and this is the best point it found.
     - ``uncertified`` and ``no_optimum``: found only on the ``solution`` of a ``SolveError``.
+
+    ``lam`` is the best lambda of (7) for these coefficients. At an optimum it is the slope of the optimal
+    value in the radius. ``norm_binds`` says whether ||beta||* <= lambda holds with equality. If it does not,
+    the worst case only flips labels. At radius 0 there is no such constraint, and it is False.
     """
 
     coef: Vector
@@ -138,7 +144,10 @@ class Solution(InBall, Displayed):
     termination: str
     iterations: int | None
     timing: Timing
+    lam: float
+    norm_binds: bool
     model_objective: float | None = None
+    model_bound: float | None = None
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -163,6 +172,7 @@ class Solution(InBall, Displayed):
             "radius": self.radius,
             "kappa": json_number(self.kappa),
             "norm": json_number(self.norm),
+            "equation": self.equation,
             "status": self.status,
             "objective": self.objective,
             "lower_bound": self.lower_bound,
@@ -170,6 +180,9 @@ class Solution(InBall, Displayed):
             "tol": self.tol,
             "kkt": self.kkt and asdict(self.kkt),
             "model_objective": self.model_objective,
+            "model_bound": self.model_bound,
+            "lam": json_number(self.lam),
+            "norm_binds": self.norm_binds,
             "coef": self.coef.tolist(),
             "intercept": self.intercept,
             "solver": self.solver,
@@ -181,8 +194,8 @@ class Solution(InBall, Displayed):
         }
 
     def _html(self) -> str:
-        names = "status objective lower_bound gap model_objective radius kappa norm coef intercept"
-        return html_attributes(self, f"{names} solver iterations") + html_paragraph(*self.notes)
+        names = "status objective lower_bound gap model_objective model_bound radius kappa norm lam coef"
+        return html_attributes(self, f"{names} intercept solver iterations") + html_paragraph(*self.notes)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,24 @@
-"""Whether a model still states its problem."""
+"""Whether a model still states its problem, and edits that would not do what they seem to."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import pyomo.core as pyo
 from pyomo.contrib.solver.common.util import IncompatibleModelError
+from pyomo.core.expr.compare import compare_expressions
 
+from ..core.loss import log_loss
 from ..core.problem import Problem
+from ..support.errors import InputError
+from .feasibility import evaluate
+from .parameters import set_ball
 from .program import translate
-from .training import Model, build_model
+from .training import Model, build_model, flipped_row
+
+_TRIAL_MARGINS = 0.3, 2.7  # one on each side of 1, where hinge losses change form
 
 
 def is_edited(problem: Problem, model: Model) -> bool:
@@ -18,10 +27,66 @@ def is_edited(problem: Problem, model: Model) -> bool:
     Both are compared as a solver would see them. No mark on the model is trusted, so that any edit counts, by
     whatever means it was made, and an edit that was undone does not.
     """
+    # A model whose radius was lowered to 0 keeps its lambda, and still states (2).
+    lowered = problem.radius == 0 and model.component("lam") is not None
+    reference = build_model(problem.replace(radius=1.0) if lowered else problem)
+    set_ball(reference, problem)
     try:
-        return _content(model) != _content(build_model(problem))
+        return _content(model) != _content(reference)
     except IncompatibleModelError:
         return True
+
+
+def check_edits(model: Model) -> None:
+    """Refuse an edit that leaves the model stating something other than what was meant."""
+    for component in model.component_objects((pyo.Constraint, pyo.Objective), active=True):
+        entry = next((entry for entry in component.values() if entry.active), None)
+        if entry is not None and any(map(_was_removed, _named_parts(entry.expr))):
+            raise InputError(
+                f"{entry.name} still uses a parameter or expression that was deleted from the model, or "
+                "replaced by a new component. Assign values instead, as in model.radius = 0.1 or "
+                "model.loss[i] = ..."
+            )
+    if any(model.component(name) is None for name in ("loss", "margin", "kappa", "lam", "s")):
+        return
+    for i, constraint in (model.component("label_flipped") or {}).items():
+        suspect = constraint.active and i in model.loss and not _flip_identity_holds(model, i)
+        if suspect and compare_expressions(constraint.expr, flipped_row(log_loss, model, i)):
+            raise InputError(
+                f"loss[{i}] was replaced, but label_flipped[{i}] still takes l(-m) to be l(m) + m, as it is "
+                "for the log-loss. Set label_flipped[i] too: your loss at -margin[i], minus kappa * lam, "
+                "is at most s[i]."
+            )
+
+
+def _named_parts(node: Any) -> Iterator[Any]:
+    """The mutable parameters and named expressions that an expression uses directly."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if hasattr(node, "parent_component"):
+            if not node.is_variable_type():
+                yield node
+        else:
+            pending.extend(getattr(node, "args", ()))
+
+
+def _was_removed(part: Any) -> bool:
+    return part.parent_component() is None or part.parent_block() is None
+
+
+def _flip_identity_holds(model: Model, i: int) -> bool:
+    """Whether ``loss[i]``, as a function of ``margin[i]``, has the log-loss's l(-m) - l(m)."""
+    margin, kept = model.margin[i], model.margin[i].value
+
+    def loss(value: float) -> float:
+        margin.set_value(value, skip_validation=True)
+        return evaluate(model.loss[i])
+
+    try:
+        return all(math.isclose(loss(-m) - loss(m), log_loss.flip_gain(m)) for m in _TRIAL_MARGINS)
+    finally:
+        margin.set_value(kept, skip_validation=True)
 
 
 def _content(model: Model) -> list[Any]:

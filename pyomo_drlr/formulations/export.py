@@ -16,6 +16,7 @@ from pyomo.repn.plugins.nl_writer import NLWriter
 from ..core.problem import Problem
 from ..support.errors import InputError
 from ..support.files import StrPath, atomic_path, check_outputs
+from .edits import check_edits
 from .exclusive import exclusive, one_line, quiet_pyomo
 from .risk_lp import BOUNDS, build_risk_model
 from .training import Model, build_model
@@ -49,6 +50,7 @@ def write_model(model: Model, path: StrPath, feature_names: Sequence[str] = ()) 
     """
     if not isinstance(model, pyo.Block):
         raise InputError("model must be a Pyomo model, such as build_model(problem).")
+    check_edits(model)
     target = Path(path)
     suffix = target.suffix.lower()
     if suffix not in (".nl", ".lp", ".mps"):

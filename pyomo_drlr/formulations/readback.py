@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+from typing import Any
 
 import numpy as np
 import pyomo.core as pyo
@@ -36,13 +36,9 @@ def read_classifier(model: Model) -> tuple[Vector, float]:
     return coef, 0.0 if intercept is None else float(pyo.value(intercept, exception=False) or 0.0)
 
 
-def read_objective(model: Model) -> float:
-    """The model's own objective at its variables' values, or NaN where it is not defined."""
+def active_objective(model: Model) -> Any:
     (objective,) = model.component_data_objects(pyo.Objective, active=True)
-    try:
-        return float(objective(exception=False))
-    except (TypeError, ValueError, ArithmeticError):
-        return math.nan
+    return objective
 
 
 def read_dual(problem: Problem, model: Model) -> DualPoint | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ import pyomo.core as pyo
 import scipy.sparse as sp
 from pyomo.core.expr import LinearExpression
 
+from ..core.loss import LogLoss
 from ..core.problem import Problem
 from ..support import checks
 from .exclusive import exclusive
+from .parameters import add_ball
 from .size import check_memory, training_bytes
 
 Model = Any  # a ConcreteModel, whose components are attributes that no type checker can know
@@ -25,6 +28,7 @@ def build_model(problem: Problem) -> Model:
     """
     with exclusive():
         model = _classifier(problem, f"Logistic regression {problem.ball.equation}")
+        add_ball(model, problem, (0.0, sys.float_info.max), sys.float_info.max)
         model.s = pyo.Var(model.rows, doc="worst loss of each row")
 
         @model.Constraint(model.rows, doc="(7): l(m) <= s")
@@ -33,24 +37,25 @@ def build_model(problem: Problem) -> Model:
 
         total = weighted_sum(problem, model.s)
         if problem.radius > 0:
-            model.radius = parameter(problem.radius, "epsilon")
             model.lam = pyo.Var(bounds=(0, None), doc="lambda, the price of transport")
             _bound_dual_norm(model, problem.ball.dual_order)
             total = model.radius * model.lam + total
 
         if problem.ball.allows_flips:
-            model.kappa = parameter(problem.kappa, "cost of flipping a label")
 
             @model.Constraint(model.rows, doc="(7): l(-m) - lambda kappa <= s, where l(-m) = l(m) + m")
             def label_flipped(model: Model, i: int) -> Any:
-                return (
-                    model.loss[i] + problem.loss.flip_gain(model.margin[i]) - model.kappa * model.lam
-                    <= model.s[i]
-                )
+                return flipped_row(problem.loss, model, i)
 
         model.objective = pyo.Objective(expr=total, doc="(7): worst-case expected log-loss")
         start_afresh(model)
     return model
+
+
+def flipped_row(loss: LogLoss, model: Model, i: int) -> Any:
+    """The inequality ``label_flipped[i]``."""
+    flipped_loss = model.loss[i] + loss.flip_gain(model.margin[i])
+    return flipped_loss - model.kappa * model.lam <= model.s[i]
 
 
 def build_ridge_model(problem: Problem, penalty: float) -> Model:
@@ -58,7 +63,12 @@ def build_ridge_model(problem: Problem, penalty: float) -> Model:
     penalty = checks.non_negative("penalty", penalty)
     with exclusive():
         model = _classifier(problem, "Ridge logistic regression")
-        model.penalty = parameter(penalty, "weight of the squared coefficients")
+        model.penalty = pyo.Param(
+            initialize=penalty,
+            within=pyo.NonNegativeReals,
+            mutable=True,
+            doc="weight of the squared coefficients",
+        )
         squares = pyo.quicksum(model.beta[j] ** 2 for j in model.features)
         model.objective = pyo.Objective(
             expr=weighted_sum(problem, model.loss) + model.penalty * squares, doc="penalised mean log-loss"
@@ -73,17 +83,6 @@ def start_afresh(model: Model) -> None:
     for variable in model.component_objects(pyo.Var):
         for entry in variable.values():
             entry.set_value(start.get(variable.local_name, 0.0), skip_validation=True)
-
-
-def set_ball(model: Model, problem: Problem) -> None:
-    """Move a model to the radius and kappa of a problem with the same sample, norm and ``equation``."""
-    for part in model.component_objects(pyo.Param):
-        part.value = getattr(problem, part.local_name)
-
-
-def parameter(value: float, doc: str) -> Any:
-    """A number that the user may change in the model."""
-    return pyo.Param(initialize=value, within=pyo.NonNegativeReals, mutable=True, doc=doc)
 
 
 def weighted_rows(problem: Problem) -> Any:
@@ -104,7 +103,7 @@ def _classifier(problem: Problem, name: str) -> Model:
     model.features = pyo.RangeSet(0, problem.n_features - 1)
     model.beta = pyo.Var(model.features, doc="coefficients")
     if problem.fit_intercept:
-        model.intercept = pyo.Var(doc="outside the norm: nobody can move the constant feature")
+        model.intercept = pyo.Var(doc="outside the norm, as the constant feature cannot move")
     # With these sums inlined in the losses, every row would add a dense block to the Hessian.
     model.margin = pyo.Var(model.rows, doc="m, positive where a row is classified rightly")
 

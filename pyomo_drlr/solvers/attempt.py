@@ -1,4 +1,4 @@
-"""What a solver hands back, before anything about it is believed."""
+"""What a solver returns, before it is checked."""
 
 from __future__ import annotations
 
@@ -18,6 +18,9 @@ class Attempt:
         dual: Its multipliers, if it has any. They are only a candidate for the dual bound.
         certificate: Set by a solver whose stopping rule is the certificate, so that it is not computed twice.
         model_objective: Set if and only if the model was edited: the value of its own objective.
+        model_bound: The solver's own bound on the optimum of an edited model.
+        incumbent: Whether the solver, though it has not converged, calls this its best feasible point.
+        violation: A domain, bound or constraint of an edited model that the point breaks, in words.
     """
 
     coef: Vector
@@ -30,3 +33,6 @@ class Attempt:
     dual: DualPoint | None = None
     certificate: Certificate | None = None
     model_objective: float | None = None
+    model_bound: float | None = None
+    incumbent: bool = False
+    violation: str | None = None

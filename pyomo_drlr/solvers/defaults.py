@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..core.problem import Problem
 from ..formulations.size import nonzeros
 
-# Each is two or three seconds of work; docs/solvers.md has the measurements.
+# Beyond these sizes a solve takes more than a few seconds; docs/performance.md has the measurements.
 IPOPT_SIZE = 500_000
 HIGHS_ROWS = 12_000
 

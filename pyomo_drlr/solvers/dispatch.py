@@ -39,6 +39,7 @@ def solve(
         options: The solver's own options.
         tee: Whether to print the solver's log.
         model: A model from ``build_model(problem)``, edited or not, to solve in place of a new one.
+            Its ``radius`` and ``kappa`` replace the problem's.
         time_limit: Seconds after which the solver stops.
         start: A solution on the same features, from which the native solver starts.
 
@@ -46,6 +47,10 @@ def solve(
         SolveError: The gap exceeds ``tol``. The error's ``solution`` holds the point reached.
         NoOptimumError: The radius is 0 and the classes are separable.
     """
+    if model is not None:
+        from .pyomo_runner import problem_of
+
+        problem = problem_of(problem, model)
     return next(_solutions([problem], solver, tol, options, tee, model, time_limit, start))
 
 
@@ -119,13 +124,13 @@ def _solutions(
 ) -> Iterator[Solution]:
     checks.in_range("tol", tol, lambda gap: 0 < gap < math.inf, "positive and finite")
     if time_limit is not None:
-        checks.positive("time_limit", time_limit)
+        time_limit = checks.positive("time_limit", time_limit)
     stopwatch = Stopwatch()
     settings: dict[str, Any] = {"tol": tol, "options": options, "tee": tee, "time_limit": time_limit}
     attempts: Iterator[Attempt]
     if isinstance(solver, str) and solver == "native":
         if model is not None:
-            raise InputError("The native solver cannot honour a Pyomo model. Use solver='ipopt' with model=.")
+            raise InputError("The native solver cannot solve a Pyomo model. Use solver='ipopt' with model=.")
         attempts = native.attempts(problems, start=start, stopwatch=stopwatch, **settings)
     else:
         from . import pyomo_runner

@@ -13,15 +13,26 @@ import pyomo.core as pyo
 from ..core.certificate import check
 from ..core.problem import Problem
 from ..core.results import Stopwatch
-from ..formulations.edits import is_edited
+from ..formulations.edits import check_edits, is_edited
 from ..formulations.exclusive import exclusive
-from ..formulations.readback import check_readable, read_classifier, read_dual, read_objective
-from ..formulations.training import Model, build_model, set_ball, start_afresh
+from ..formulations.feasibility import evaluate, first_violation
+from ..formulations.parameters import posed_problem, set_ball
+from ..formulations.readback import active_objective, check_readable, read_classifier, read_dual
+from ..formulations.training import Model, build_model, start_afresh
 from .attempt import Attempt
 from .backend import Backend
+from .interfaces import Stop
 from .tuning import training_options
 
 _LIMITS = {"max_iter", "max_cpu_time", "max_wall_time"}
+
+
+def problem_of(problem: Problem, model: Model) -> Problem:
+    """Check a user's model, and return the problem in the ball that the model states."""
+    with exclusive():
+        check_readable(problem, model)
+        check_edits(model)
+        return posed_problem(problem, model)
 
 
 def attempts(
@@ -37,7 +48,7 @@ def attempts(
 ) -> Iterator[Attempt]:
     """One attempt at each problem. They share a sample and a norm, so that one model serves many.
 
-    ``model``, if given, is what gets solved, and it is left holding the values and the duals.
+    ``model``, if given, has passed ``problem_of``. It is solved, and left holding the values and the duals.
     """
     job = _Job(Backend(solver, options, tee), tol, time_limit, stopwatch)
     current, shape, edited = model, None, False
@@ -46,7 +57,6 @@ def attempts(
             started = time.perf_counter()
             with stopwatch.phase("build"):
                 if model is not None:
-                    check_readable(problem, model)
                     edited = is_edited(problem, model)
                 elif shape != problem.ball.equation:
                     current, shape = build_model(problem), problem.ball.equation
@@ -55,6 +65,35 @@ def attempts(
                     start_afresh(current)
             attempt = job.solve(problem, current, edited, started)
         yield attempt
+
+
+def read_attempt(
+    problem: Problem, model: Model, edited: bool, stop: Stop, solver: str, version: str, tol: float
+) -> Attempt:
+    """The point that a solver left in a model, with the evidence for it.
+
+    An unedited model is judged by the certificate, which recomputes lambda and s from the coefficients.
+    An edited one has no certificate, so the point is checked against the model itself.
+    """
+    violation = first_violation(model) if edited else None
+    coef, intercept = read_classifier(model)
+    dual = None if edited else read_dual(problem, model)
+    certificate = dual and check(problem, coef, intercept, dual)
+    return Attempt(
+        coef=coef,
+        intercept=intercept,
+        solver=solver,
+        version=version,
+        termination=stop.termination,
+        converged=stop.converged,
+        iterations=stop.iterations,
+        dual=dual,
+        certificate=certificate if certificate and certificate.gap <= tol else None,
+        model_objective=evaluate(active_objective(model)) if edited else None,
+        model_bound=stop.bound if edited else None,
+        incumbent=stop.incumbent,
+        violation=violation,
+    )
 
 
 @dataclass(frozen=True)
@@ -85,18 +124,6 @@ class _Job:
         left = self.time_limit and max(self.time_limit - (time.perf_counter() - started), 1e-6)
         stop = self.backend.solve(model, defaults, left, self.stopwatch)
         with self.stopwatch.phase("certify"):
-            coef, intercept = read_classifier(model)
-            dual = None if edited else read_dual(problem, model)
-            certificate = dual and check(problem, coef, intercept, dual)
-        return Attempt(
-            coef=coef,
-            intercept=intercept,
-            solver=self.backend.name,
-            version=self.backend.version,
-            termination=stop.termination,
-            converged=stop.converged,
-            iterations=stop.iterations,
-            dual=dual,
-            certificate=certificate if certificate and certificate.gap <= self.tol else None,
-            model_objective=read_objective(model) if edited else None,
-        )
+            return read_attempt(
+                problem, model, edited, stop, self.backend.name, self.backend.version, self.tol
+            )

@@ -1,4 +1,4 @@
-"""From a solver's name or object to a Pyomo solver that is there to be used."""
+"""From a solver's name or object to an available Pyomo solver."""
 
 from __future__ import annotations
 
@@ -30,9 +30,9 @@ def find_solver(solver: Any) -> tuple[str, Any]:
     """The name to report, and the solver object. One that was asked for is never replaced by another."""
     if isinstance(solver, str | os.PathLike):
         name = os.fspath(solver)
-        found = _create(name)
+        found = _create(name) if isinstance(solver, str) else _executable(Path(name).expanduser().absolute())
     elif callable(getattr(solver, "solve", None)) and not isinstance(solver, type):
-        name, found = str(getattr(solver, "name", type(solver).__name__)), solver
+        name, found = str(getattr(solver, "name", type(solver).__name__)), _wrap_appsi(solver)
     else:
         raise InputError(f"solver must be a name or a Pyomo solver object, not {solver!r}.")
     if found is not None and _is_available(found):
@@ -62,10 +62,34 @@ def _create(name: str) -> Any:
     with quiet_pyomo():
         if name.partition(":")[0] in SolverFactory:
             return SolverFactory(name)
-        # Pyomo takes any other name for an executable that reads .nl files.
-        if executable := shutil.which(name):
-            return SolverFactory("ipopt" if Path(name).stem == "ipopt" else name, executable=executable)
-    return None
+    return _executable(os.path.expanduser(name))  # noqa: PTH111 - a Path would drop the ./ of ./ipopt
+
+
+def _executable(name: str | Path) -> Any:
+    """A solver for a program that reads .nl files, given by its path or found on the PATH."""
+    from pyomo.environ import SolverFactory
+
+    found = shutil.which(name)
+    if found is None:
+        return None
+    program = Path(found).stem
+    with quiet_pyomo():  # Pyomo would look for a relative path along the PATH
+        return SolverFactory(
+            "ipopt" if program == "ipopt" else f"asl:{program}", executable=str(Path(found).absolute())
+        )
+
+
+def _wrap_appsi(solver: Any) -> Any:
+    """An APPSI solver behind the wrapper that ``SolverFactory`` gives it, with the object's settings."""
+    if not any(kind.__module__ == "pyomo.contrib.appsi.base" for kind in type(solver).__mro__):
+        return solver
+    from pyomo.contrib.appsi.base import LegacySolverInterface
+
+    if isinstance(solver, LegacySolverInterface):
+        return solver
+    wrapped = type(type(solver).__name__, (LegacySolverInterface, type(solver)), {})()
+    wrapped.config, wrapped.options = solver.config, LegacySolverInterface.options.fget(solver)
+    return wrapped
 
 
 def _is_available(solver: Any) -> bool:

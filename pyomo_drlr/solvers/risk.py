@@ -44,7 +44,7 @@ def risk_bounds(
     if native and options:
         raise InputError("The native risk solver is a closed form, and takes no options.")
     if time_limit is not None:
-        checks.positive("time_limit", time_limit)
+        time_limit = checks.positive("time_limit", time_limit)
     with (stopwatch if native else Stopwatch()).phase("solve"):
         curve = RiskCurve(problem, coef, intercept)
         exact = {"worst": curve.worst(problem.radius), "best": curve.best(problem.radius)}
@@ -73,7 +73,7 @@ def risk_bounds(
             )
         if abs(found[bound] - exact[bound]) <= _ROUNDING:  # so that 0 is 0, and not 1e-17
             found[bound] = exact[bound]
-    # The sample is in the ball, so only a tolerance can put a bound on the wrong side of its error rate.
-    best = min(max(found["best"], 0.0), curve.empirical)
-    worst = max(min(found["worst"], 1.0), curve.empirical)
+    # A solver's tolerance may widen the range, but never narrow it.
+    best = max(min(found["best"], exact["best"]), 0.0)
+    worst = min(max(found["worst"], exact["worst"]), 1.0)
     return RiskBounds(best, curve.empirical, worst, problem.radius, backend.name, stopwatch.timing())

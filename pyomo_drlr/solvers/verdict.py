@@ -11,11 +11,20 @@ from ..core.certificate import ROUNDING, DualPoint, check, null_model
 from ..core.problem import Problem
 from ..core.results import Certificate, Solution, Status, Stopwatch
 from ..support.errors import NoOptimumError, SolveError
+from ..support.wording import option
 from .attempt import Attempt
 from .native import driver as native
 from .separation import separable_rows
 
 EDITED = "The model was edited, so the duality gap of (7) does not apply: this is the solver's own verdict."
+INCUMBENT = (
+    "The solver stopped before it had solved the edited model. These are the best coefficients that it "
+    "found: they satisfy the model, but better ones may exist."
+)
+FLIPS_ALONE = (
+    "The norm constraint does not bind: the worst case spends the whole radius on flipping labels, so this "
+    "fit guards against label flips alone. With a larger kappa, moves of the features count too."
+)
 VANISHED = "Every coefficient is 0: the radius is too large to learn anything from the features."
 UNATTAINED = (
     "No optimum exists: the radius is 0 and some rows can be separated perfectly. The loss is within tol of "
@@ -25,6 +34,13 @@ SEPARABLE = (
     "No optimum exists: the radius is 0 and the classes are separable, so the loss falls for ever as the "
     "coefficients grow. Use a positive radius."
 )
+
+
+_NOTES = {"edited": EDITED, "feasible": INCUMBENT, "unattained": UNATTAINED, "no_optimum": SEPARABLE}
+
+# Where the norm constraint binds and rows also lie at the kink m = lambda kappa, a solver's tolerance leaves
+# lambda a little above the dual norm. A slack below this share of lambda counts as none.
+_BINDING_SLACK = 1e-3
 
 
 def witness(problem: Problem, tol: float) -> DualPoint:
@@ -37,12 +53,12 @@ def witness(problem: Problem, tol: float) -> DualPoint:
 def judge(problem: Problem, attempt: Attempt, tol: float, stopwatch: Stopwatch) -> Solution:
     stopped = f"{attempt.solver} stopped ({attempt.termination})"
     if not (np.isfinite(attempt.coef).all() and math.isfinite(attempt.intercept)):
-        raise SolveError(f"{stopped} without usable coefficients. Try solver='native'.")
+        raise SolveError(f"{stopped} without usable coefficients. Try {option('solver', 'native')}.")
     certificate = None
     with stopwatch.phase("certify"):
         status: Status
         if attempt.model_objective is not None:
-            status = "edited" if attempt.converged else "uncertified"
+            status = _edited_status(attempt)
             objective = problem.objective(attempt.coef, attempt.intercept)
         else:
             certificate = attempt.certificate or _certify(problem, attempt, tol)
@@ -50,9 +66,15 @@ def judge(problem: Problem, attempt: Attempt, tol: float, stopwatch: Stopwatch) 
                 attempt, certificate = _round_to_zero(problem, attempt, certificate, tol)
             objective = certificate.objective
             status = _status(problem, attempt, certificate.gap <= tol)
-    notes = {"edited": [EDITED], "unattained": [UNATTAINED], "no_optimum": [SEPARABLE]}.get(status, [])
-    if status == "optimal" and problem.radius > 0 and not attempt.coef.any():
-        notes.append(VANISHED)
+        dual_norm = problem.ball.dual_norm(attempt.coef)
+        lam = problem.flips(problem.margins(attempt.coef, attempt.intercept), dual_norm).price(problem.radius)
+    norm_binds = problem.radius > 0 and dual_norm >= (1 - _BINDING_SLACK) * lam
+    notes = [_NOTES[status]] if status in _NOTES else []
+    if status == "optimal" and problem.radius > 0:
+        if not attempt.coef.any():
+            notes.append(VANISHED)
+        elif not norm_binds:
+            notes.append(FLIPS_ALONE)
     solution = Solution(
         coef=attempt.coef,
         intercept=attempt.intercept,
@@ -68,10 +90,20 @@ def judge(problem: Problem, attempt: Attempt, tol: float, stopwatch: Stopwatch) 
         iterations=attempt.iterations,
         timing=stopwatch.lap(),
         model_objective=attempt.model_objective,
+        model_bound=attempt.model_bound,
+        lam=lam,
+        norm_binds=norm_binds,
         notes=tuple(notes),
     )
     if status == "no_optimum":
         raise NoOptimumError(SEPARABLE, solution)
+    if attempt.violation and attempt.converged:
+        raise SolveError(
+            f"{attempt.solver} reports an optimum, but its point breaks the model: {attempt.violation}. For "
+            "integers or special ordered sets use a solver that enforces them, such as scip_direct. "
+            "Otherwise tighten the solver's tolerances.",
+            solution,
+        )
     if status == "uncertified" and certificate is None:
         raise SolveError(f"{stopped} without solving the edited model. Check the edits and limits.", solution)
     if status == "uncertified":
@@ -84,8 +116,14 @@ def judge(problem: Problem, attempt: Attempt, tol: float, stopwatch: Stopwatch) 
     return solution
 
 
+def _edited_status(attempt: Attempt) -> Status:
+    if attempt.violation:
+        return "uncertified"
+    return "edited" if attempt.converged else "feasible" if attempt.incumbent else "uncertified"
+
+
 def _certify(problem: Problem, attempt: Attempt, tol: float) -> Certificate:
-    """Try the solver's own multipliers first. Good coefficients are not failed for want of good ones."""
+    """Try the solver's own multipliers first. If they leave a gap, use the native solver's."""
     if attempt.dual is not None:
         certificate = check(problem, attempt.coef, attempt.intercept, attempt.dual)
         if certificate.gap <= tol:

@@ -4,7 +4,7 @@ import pytest
 
 from pyomo_drlr import InputError, Problem, SolveError, build_model, solve
 from pyomo_drlr.formulations.edits import is_edited
-from tests.pyomo_support import ENGINES, needs_scip, noisy
+from tests.pyomo_support import ENGINES, best_subset, needs_scip, noisy
 from tests.references import sample
 
 PROBLEM = noisy()
@@ -104,10 +104,7 @@ def test_a_part_that_has_no_value_is_named():
 
 @needs_scip
 def test_scip_picks_the_best_single_feature():
-    model = build_model(PROBLEM)
-    model.used = pyo.Var(model.features, domain=pyo.Binary)
-    model.link = pyo.Constraint(model.features, [-1, 1], rule=lambda m, j, s: s * m.beta[j] <= 10 * m.used[j])
-    model.budget = pyo.Constraint(expr=sum(model.used.values()) <= 1)
+    model = best_subset(PROBLEM)
     solution = solve(
         PROBLEM, "scip_direct", model=model, options={"constraints/nonlinear/assumeconvex": True}
     )

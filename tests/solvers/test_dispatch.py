@@ -116,7 +116,7 @@ def test_bad_settings_are_named(settings):
 
 
 def test_the_native_solver_does_not_ignore_a_model():
-    with pytest.raises(InputError, match="cannot honour"):
+    with pytest.raises(InputError, match="cannot solve a Pyomo model"):
         solve(noisy(), "native", model=build_model(noisy()))
 
 

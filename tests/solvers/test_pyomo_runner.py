@@ -87,7 +87,7 @@ def test_other_solvers_agree_in_silence(solver, capfd):
 @needs_ipopt
 def test_a_solver_that_calls_other_solvers(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(IPOPT).parent), prepend=os.pathsep)
-    assert solve(noisy(), "multistart", options={"iterations": 1}, time_limit=100).optimal
+    assert solve(noisy(), "multistart", options={"iterations": 1}).optimal
 
 
 def test_a_solver_object_keeps_its_own_options():

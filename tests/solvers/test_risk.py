@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pyomo_drlr import InputError, Problem, SolveError, build_risk_model, risk_bounds
+from pyomo_drlr.formulations import risk_lp
 from tests.pyomo_support import log_until_ctrl_c, needs_cbc, needs_glpk, needs_scip, noisy
 
 COEF = np.array([-1.0, 0.5, 2.0])
@@ -96,3 +97,16 @@ def test_bad_settings_are_named(settings, words):
 def test_an_unknown_bound_is_refused():
     with pytest.raises(InputError, match="'worst' or 'best'"):
         build_risk_model(noisy(), COEF, bound="max")
+
+
+@pytest.mark.parametrize("error", [-1e-6, 1e-6])
+def test_a_solvers_tolerance_never_narrows_the_range(error, monkeypatch):
+    def shifted(*arguments):
+        model = build_risk_model(*arguments)
+        model.objective.expr += error
+        return model
+
+    monkeypatch.setattr(risk_lp, "build_risk_model", shifted)
+    found, exact = risk_bounds(noisy(), COEF), risk_bounds(noisy(), COEF, solver="native")
+    assert found.best <= exact.best
+    assert found.worst >= exact.worst

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from pyomo.contrib.solver.common.base import SolverBase
 from pyomo.contrib.solver.common.results import Results, SolutionStatus, TerminationCondition
 from pyomo.contrib.solver.common.solution_loader import NoSolutionSolutionLoader, SolutionLoader
 from pyomo.contrib.solver.common.util import NoOptimalSolutionError
+from pyomo.core import Suffix
 
 from ...core.arrays import Vector
 from ...formulations.exclusive import exclusive
@@ -75,6 +77,9 @@ class ProgramSolver(SolverBase):
     Results have ``extra_info.iteration_count``, ``extra_info.message`` and ``timing_info.translate_time``.
     """
 
+    # The suffixes, if any, in which the library returns the multipliers of lower and of upper bounds.
+    bound_suffixes: tuple[str, ...] = ()
+
     def prepare(self, program: Program) -> Any:
         """The program in the library's own form. Raises ``IncompatibleModelError`` if there is none."""
         raise NotImplementedError
@@ -102,7 +107,7 @@ class ProgramSolver(SolverBase):
         if run.point is None:
             results.solution_loader = NoSolutionSolutionLoader(model, stopped)
         else:
-            results.solution_loader = _Loader(model, program, run.point)
+            results.solution_loader = _Loader(model, program, run.point, self.bound_suffixes)
             if run.status in (SolutionStatus.optimal, SolutionStatus.feasible):
                 results.incumbent_objective = program.sense * run.point.objective
         if config.raise_exception_on_nonoptimal_result and run.status != SolutionStatus.optimal:
@@ -126,8 +131,33 @@ def _settled(program: Program) -> Run | None:
 
 
 class _Loader(SolutionLoader):
-    def __init__(self, model: Model, program: Program, point: Point) -> None:
+    def __init__(self, model: Model, program: Program, point: Point, bound_suffixes: Sequence[str]) -> None:
         self._pyomo_model, self._program, self._point = model, program, point
+        self._bound_suffixes = bound_suffixes
+
+    @property
+    def objective(self) -> float:
+        return self._program.sense * self._point.objective
+
+    def bound_multipliers(self) -> dict[str, Any]:
+        """By suffix, the share of each reduced cost that is due to the variable's lower or upper bound."""
+        costs, found = self._point.reduced_costs, {}
+        sides = zip(
+            self._bound_suffixes,
+            (costs.clip(min=0), costs.clip(max=0)),
+            self._program.variable_bounds,
+            strict=False,
+        )
+        for name, share, bounds in sides:
+            bounded = list(compress(self._program.variables, np.isfinite(bounds)))
+            found[name] = self._by_variable(self._program.sense * share, bounded)
+        return found
+
+    def load_import_suffixes(self) -> None:
+        super().load_import_suffixes()
+        for name, values in self.bound_multipliers().items():
+            if isinstance(suffix := self._pyomo_model.component(name), Suffix) and suffix.import_enabled():
+                suffix.update(values)
 
     def get_number_of_solutions(self) -> int:
         return 1

@@ -16,7 +16,7 @@ from pyomo.contrib.solver.common.base import Availability, LegacySolverWrapper
 from pyomo.contrib.solver.common.factory import SolverFactory
 from pyomo.contrib.solver.common.results import SolutionStatus, TerminationCondition
 from pyomo.contrib.solver.common.util import IncompatibleModelError
-from pyomo.opt import OptSolver
+from pyomo.opt import OptSolver, SolverStatus
 
 from ...formulations.program import Program
 from .base import Point, ProgramSolver, Run
@@ -29,7 +29,7 @@ SAFE_OPTIONS = {
     "mumps_permuting_scaling": 0,  # its matching would merge all the rows into one dense block
 }
 
-_NUDGE = 1e-3
+_NUDGE = 1e-3  # how far to move a start at which some function has no value or slope
 
 # IPOPT's ApplicationReturnStatus: its number and its name, and what it means to Pyomo.
 _STATUSES = [
@@ -57,6 +57,7 @@ class Ipopt(ProgramSolver):
     """The IPOPT inside the casadi wheel, for any smooth, continuous model. It finds a local optimum."""
 
     library = "casadi"
+    bound_suffixes = ("ipopt_zL_out", "ipopt_zU_out")
 
     def _engine(self) -> Any:
         return importlib.import_module(f"{__package__}.{self.library}_engine")
@@ -109,13 +110,38 @@ class Cyipopt(Ipopt):
 
 
 class _Legacy(LegacySolverWrapper):
+    """Behaves as ``SolverFactory("ipopt")`` does, where Pyomo's wrapper would not."""
+
     def solve(self, model: Any, load_solutions: bool = True, **settings: Any) -> Any:
-        """Load through ``model.solutions``, where ``pyomo solve`` finds the values that it reports."""
+        """Load through ``model.solutions``, where ``pyomo solve`` finds the values that it reports.
+
+        The options and the time limit of a call add to the object's own, and last for that call only.
+        """
         reported = load_solutions and hasattr(model, "solutions")
-        results = super().solve(model, load_solutions=load_solutions and not reported, **settings)
+        own, limit = self.options.value(), self.config.time_limit
+        try:
+            results = super().solve(model, load_solutions=load_solutions and not reported, **settings)
+        finally:
+            self.options.reset()
+            self.options, self.config.time_limit = own, limit
         if reported and len(results.solution):
             model.solutions.load_from(results)
         return results
+
+    def _solution_handler(self, load: bool, model: Any, results: Any, legacy: Any, solution: Any) -> Any:
+        """Return the last iterate even if it is not optimal, with the multipliers of the bounds."""
+        loader = results.solution_loader
+        if not loader.get_number_of_solutions() or legacy.solver.termination_condition == "error":
+            return super()._solution_handler(load, model, results, legacy, solution)
+        if legacy.solver.status != SolverStatus.ok:
+            legacy.solver.status = SolverStatus.warning
+        results.incumbent_objective = loader.objective  # without one, the wrapper drops the point
+        legacy = super()._solution_handler(load, model, results, legacy, solution)
+        for name, values in loader.bound_multipliers().items():
+            if not load and model.component(name) is not None:
+                for variable, value in values.items():
+                    solution.variable[solution.symbol_map.getSymbol(variable)][name] = value
+        return legacy
 
     def set_options(self, options: Any) -> None:
         """Pyomo's wrapper cannot take the text of ``pyomo solve --solver-options``."""

@@ -13,7 +13,7 @@ from pyomo_drlr.formulations.program import translate
 from pyomo_drlr.solvers.plugins.derivatives import differentiate
 from pyomo_drlr.solvers.plugins.highs import Highs
 from pyomo_drlr.solvers.plugins.ipopt import Cyipopt, Ipopt
-from tests.pyomo_support import needs_cyipopt
+from tests.pyomo_support import IPOPT, needs_cyipopt, needs_ipopt
 
 ENGINES = [Ipopt, pytest.param(Cyipopt, marks=needs_cyipopt)]
 LENIENT = {"load_solutions": False, "raise_exception_on_nonoptimal_result": False}
@@ -135,3 +135,46 @@ def test_highs_takes_integers():
     m.x.domain, m.y.bounds = pyo.Integers, (-math.inf, 2.5)
     Highs().solve(m)
     assert (m.x.value, m.y.value) == pytest.approx((4, 2.5))
+
+
+def bounded_model(sense):
+    m = pyo.ConcreteModel()
+    m.x, m.y = pyo.Var(bounds=(1, 5), initialize=4), pyo.Var(bounds=(None, 2), initialize=0)
+    m.objective = pyo.Objective(expr=sense * (m.x**2 + (m.y - 5) ** 2), sense=sense)
+    m.ipopt_zL_out, m.ipopt_zU_out = (pyo.Suffix(direction=pyo.Suffix.IMPORT) for _ in range(2))
+    return m
+
+
+@pytest.mark.parametrize("sense", [1, -1])
+@pytest.mark.parametrize(
+    "solver",
+    [
+        Ipopt,
+        lambda: pyo.SolverFactory("ipopt_casadi"),
+        pytest.param(lambda: pyo.SolverFactory("ipopt", executable=IPOPT), marks=needs_ipopt),
+    ],
+)
+def test_the_multipliers_of_bounds_are_those_of_the_executable(solver, sense):
+    m = bounded_model(sense)
+    solver().solve(m)
+    found = m.ipopt_zL_out[m.x], m.ipopt_zU_out[m.x], m.ipopt_zU_out[m.y]
+    assert found == pytest.approx((2 * sense, 0, -6 * sense), abs=1e-6)
+    assert m.y not in m.ipopt_zL_out
+
+
+@pytest.mark.parametrize(
+    "solver",
+    [
+        lambda: pyo.SolverFactory("ipopt_casadi"),
+        pytest.param(lambda: pyo.SolverFactory("ipopt", executable=IPOPT), marks=needs_ipopt),
+    ],
+)
+def test_a_limit_leaves_the_last_iterate_and_lasts_for_one_call(solver):
+    m, solver = bounded_model(1), solver()
+    solver.options["tol"] = 1e-9
+    stopped = solver.solve(m, options={"max_iter": 3}).solver
+    assert (stopped.status, stopped.termination_condition) == ("warning", "maxIterations")
+    assert 1 < m.x.value < 2
+    assert m.ipopt_zL_out[m.x] > 0
+    assert dict(solver.options.items()) == {"tol": 1e-9}
+    assert pyo.check_optimal_termination(solver.solve(m))
