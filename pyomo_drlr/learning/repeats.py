@@ -15,8 +15,10 @@ import scipy.sparse as sp
 from ..core.arrays import Indices, Matrix, Vector
 from ..core.copies import distinct_rows
 
-# How many rows are expected to have a row's features, were the columns independent. From COMMON on, equal
-# rows can be chance. Below IMPROBABLE they are copies, and show how often the table repeats a row.
+# Once this share of the distinct rows occurs with both labels, independent rows coincide throughout.
+MOSTLY = 0.5
+# Otherwise it goes by how many rows would have a row's features, were the columns independent. From COMMON
+# on, equal rows can be chance. Below IMPROBABLE they are copies, and show how often the table repeats a row.
 COMMON = 2.0
 IMPROBABLE = 0.1
 FEWEST_IMPROBABLE = 10  # rows, for their median count to say anything about the others
@@ -52,11 +54,11 @@ def independent_draws(X: Matrix, distinct: Indices, counts: Vector) -> Vector:
     """The independent draws behind each ``distinct`` labelled row, which occurs ``counts`` times."""
     features = distinct_rows(X, np.zeros(X.shape[0]), distinct)[0]
     has_both_labels = np.bincount(features)[features] > 1  # which copies of one row cannot have
-    expected = _expected_counts(X[distinct], counts)
-    improbable = counts[(expected < IMPROBABLE) & ~has_both_labels]
-    repeats = _common_factor(counts)
-    # Where most rows occur with both labels, the columns depend on each other and nothing is improbable.
-    if len(improbable) >= max(FEWEST_IMPROBABLE, has_both_labels.sum()):
-        repeats = max(repeats, float(np.median(improbable)))
-    by_chance = has_both_labels | (expected / repeats >= COMMON)
+    repeats, by_chance = _common_factor(counts), np.ones(len(counts), dtype=np.bool_)
+    if has_both_labels.mean() < MOSTLY:
+        expected = _expected_counts(X[distinct], counts)
+        improbable = counts[(expected < IMPROBABLE) & ~has_both_labels]
+        if len(improbable) >= FEWEST_IMPROBABLE:
+            repeats = max(repeats, float(np.median(improbable)))
+        by_chance = has_both_labels | (expected / repeats >= COMMON)
     return np.where(by_chance, np.maximum(np.round(counts / repeats), 1.0), 1.0)

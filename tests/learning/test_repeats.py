@@ -55,4 +55,4 @@ def test_copies_of_flags_do_not_flatter_the_guarantee_or_the_choice():
 def test_one_hot_columns_are_not_taken_for_copies():
     rng = np.random.default_rng(0)
     X = np.hstack([np.eye(levels)[rng.integers(0, levels, 500)] for levels in (3, 4, 5)])
-    assert draws(X, rng.random(500) < expit(X @ rng.normal(size=12))) > 300
+    assert draws(X, rng.random(500) < expit(X @ rng.normal(size=12))) == 500
