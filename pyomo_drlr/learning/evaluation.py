@@ -64,10 +64,11 @@ def cvar(losses: ArrayLike, level: ArrayLike = CVAR_LEVEL, weights: ArrayLike | 
 
 
 def _auc(decisions: Vector, positive: Any, weights: Vector) -> float | None:
-    rank = np.unique(decisions, return_inverse=True)[1]
-    ups, downs = np.bincount(rank, weights * positive), np.bincount(rank, weights * ~positive)
-    pairs = ups.sum() * downs.sum()
-    return float(ups @ (np.cumsum(downs) - downs / 2) / pairs) if pairs else None
+    from sklearn.metrics import roc_auc_score
+
+    if np.unique(positive[weights > 0]).size < 2:
+        return None
+    return float(roc_auc_score(positive, decisions, sample_weight=weights))
 
 
 def scores(margins: ArrayLike, weights: ArrayLike | None = None, *, y: ArrayLike | None = None) -> Scores:
@@ -83,6 +84,7 @@ def scores(margins: ArrayLike, weights: ArrayLike | None = None, *, y: ArrayLike
     if signs is not None and (signs.shape != values.shape or (np.abs(signs) != 1).any()):
         raise InputError("y must be -1 or +1 for each margin, as in Problem.y.")
     shares, losses = validation.weights(weights, len(values)), log_loss(values)
+    # From the margins, since scikit-learn's log_loss takes probabilities and caps a row's loss at 36.
     return Scores(
         ccr=float(np.average(is_right(values, signs), weights=shares)),
         log_loss=float(shares @ losses),
