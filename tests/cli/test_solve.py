@@ -140,7 +140,7 @@ def test_a_test_file_and_a_confidence_add_their_sections(run):
     ],
 )
 def test_bad_input_is_refused_before_any_long_work(flags, message, run, monkeypatch):
-    monkeypatch.setattr(steps, "cross_validate", lambda *_, **__: pytest.fail("the work began"))
+    monkeypatch.setattr(steps, "select", lambda *_, **__: pytest.fail("the work began"))
     before = Path("a.csv").read_bytes()
     out, err = run(f"--data a.csv {flags}", status=2)
     assert not out
