@@ -7,14 +7,15 @@ from typing import Any
 
 from ..tables.reading.options import FORMATS, SEPARATORS
 
-_READING = ("format", "separator", "header", "decimal", "encoding", "sheet", "skip_lines", "missing")
+_READING = ("format", "separator", "header", "decimal", "encoding", "sheet", "skip_lines")
+_MARKERS = ("missing", "not_missing")
 _LABELLING = ("target", "positive", "drop", "numeric", "categorical")
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading the file (inferred unless given)").add_argument
-    add("--format", choices=FORMATS, help="the file's format")
+    add("--format", choices=FORMATS, metavar="NAME", help=f"one of: {', '.join(FORMATS)}")
     add("--separator", metavar="CHAR", help=f"one character, or one of: {', '.join(SEPARATORS)}")
     add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
     add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ',': settles numbers like 1,234")
@@ -22,6 +23,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sheet", metavar="NAME", help="the sheet of a workbook, by name or position from 1")
     add("--skip-lines", type=int, default=0, metavar="N", help="ignore the first N lines")
     add("--missing", metavar="TEXT", help="further cells that stand for no value", **_SEVERAL)
+    add("--not-missing", metavar="TEXT", help="cells such as NA that are a category", **_SEVERAL)
 
 
 def add_label_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +42,7 @@ def add_label_arguments(parser: argparse.ArgumentParser) -> None:
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords of ``read_table``, and of the methods of ``SavedModel``."""
-    return {name: getattr(args, name) for name in _READING}
+    return {name: getattr(args, name) for name in (*_READING, *_MARKERS)}
 
 
 def label_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pyomo_drlr.tables.reading.cells import as_text, is_date, tidy
 
 from pyomo_drlr import InputError, read_table
+from pyomo_drlr.tables.reading.cells import as_text, is_date, tidy
 from pyomo_drlr.tables.reading.numerals import read_numeral
 from tests.tables.helpers import sample_of, written
 

@@ -12,10 +12,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pyomo_drlr.tables.reading.formats import regular
 
 from pyomo_drlr import InputError, label_table, read_table
-from pyomo_drlr.tables.reading import options, source, threads
+from pyomo_drlr.tables.reading import options, source
 from tests.tables.helpers import patients, written
 
 FRAME = patients()
@@ -114,12 +113,8 @@ WAYS = {
 }
 
 
-@pytest.mark.parametrize("as_if_large", [False, True])
 @pytest.mark.parametrize("way", WAYS)
-def test_every_way_of_saving_gives_the_same_matrix(tmp_path, monkeypatch, way, as_if_large):
-    if as_if_large:  # mapped into memory, and worked on in threads
-        monkeypatch.setattr(source, "_PIECE", 100)
-        monkeypatch.setattr(threads, "LONG", 0)
+def test_every_way_of_saving_gives_the_same_matrix(tmp_path, way):
     sample = label_table(read_table(written(tmp_path, WAYS[way](), "data")))
     numbers = FRAME[["age", "income", "smoker", "rate"]].astype(float)
     numbers = ((numbers - numbers.mean()) / numbers.std(ddof=0)).to_numpy()
@@ -139,8 +134,7 @@ def test_rows_keep_their_line_numbers(tmp_path):
 
 
 @pytest.mark.parametrize("late", ["", "NA", "oops", "1,5"])
-def test_a_long_file_in_many_pieces_reads_as_a_short_one(tmp_path, monkeypatch, late):
-    monkeypatch.setattr(regular, "PIECE_BYTES", 1000)
+def test_a_long_file_reads_as_a_short_one(tmp_path, late):
     values = np.random.default_rng(0).normal(size=(600, 2))
     rows = [f"{a!r};w{i % 3};{b!r};{['+1', '-1'][i < 400]}" for i, (a, b) in enumerate(values.tolist())]
     table = read_table(written(tmp_path, "\n".join(["a;w;b;y", *rows, "", f"{late};w0;2.5;+1"])))
@@ -221,7 +215,7 @@ def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "limit", [(options, "MAX_ROWS"), (options, "MAX_CELLS"), (options, "MAX_COLUMNS"), (source, "MAX_BYTES")]
+    "limit", [(options, "MAX_ROWS"), (options, "MAX_CELLS"), (options, "MAX_COLUMNS"), (options, "MAX_BYTES")]
 )
 @pytest.mark.parametrize("way", ["gzip", "xlsx", "parquet", "arff"])
 def test_a_table_past_a_limit_is_refused(tmp_path, monkeypatch, limit, way):

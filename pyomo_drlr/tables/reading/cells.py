@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 from functools import lru_cache
 
 from .numerals import is_plain, read_numeral, spell
@@ -23,6 +24,8 @@ _DAY = (
 _DATE = re.compile(rf"(?:{_DAY})(?:[t ]{_CLOCK})?|{_CLOCK}", re.IGNORECASE)
 _BOOLEANS = {"false": "0", "true": "1"}
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
+# Capitals lose these distinctions: the Turkish dotless i becomes I, and Greek drops its accents.
+_CASE_ONLY = str.maketrans("\u0131άέήίόύώ", "iαεηιουω")  # noqa: RUF001
 
 
 def tidy(text: str) -> str:
@@ -34,6 +37,12 @@ def tidy(text: str) -> str:
     while len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" and text[0] not in text[1:-1]:
         text = text[1:-1].strip()
     return text
+
+
+def caseless(text: str) -> str:
+    """Equal for texts that differ only in letter case, in Turkish and Greek too."""
+    text = text.casefold()
+    return text if text.isascii() else text.replace("i\u0307", "i").translate(_CASE_ONLY)
 
 
 def missing_markers(extra: Iterable[str] = ()) -> frozenset[str]:
@@ -55,7 +64,7 @@ def folded(text: str) -> tuple[int, float, str]:
     numeral = read_numeral(text) if len(text) < 16 or not text.isdigit() else None  # a float holds 15 digits
     if numeral:
         return 0, numeral.value(None), numeral.unit
-    return 1, 0.0, unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+    return 1, 0.0, caseless(unicodedata.normalize("NFKC", text)).removesuffix(".")
 
 
 def level_key(text: str) -> tuple[int, float, str, str]:
@@ -91,6 +100,7 @@ def written_out(value: object) -> str:
 
 def as_text(value: object) -> str:
     """A typed value as the text of a cell. 1.234 gains a zero, so that nobody can take it for 1234."""
+    value = value.total_seconds() if isinstance(value, timedelta) else value
     text = written_out(value)
     return text + "0" if isinstance(value, float) and text[-4:-3] == "." and "e" not in text else text
 

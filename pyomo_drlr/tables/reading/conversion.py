@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,13 +11,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...support.wording import option, quoted
 from ..columns.values import CellError, Floats, Text, ambiguity, text_to_numbers
 from .cells import missing_codes, missing_markers, tidy
 from .numerals import proven_marks, read_numeral
 from .options import ReadOptions
-from .threads import LONG
+from .table import name_key
 
-PEEK = 32
+PEEK = 32  # the first cells of a column, which decide how it is tried
+_MANY_ROWS = 50_000  # from here on, a column of distinct words is not worth turning into Python strings
+
+
+def is_text(column: Any) -> bool:
+    """Whether the column holds strings that have yet to be read, and so has no declared type."""
+    return column.type in (pa.string(), pa.large_string())
 
 
 def _cast(cells: Any) -> Floats | None:
@@ -29,16 +37,15 @@ def _cast(cells: Any) -> Floats | None:
 class Converter:
     """Holds what the columns of one file share: the markers of missing cells, and the decimal mark."""
 
-    def __init__(self, columns: Sequence[Any], options: ReadOptions, floats: Sequence[str] = ()) -> None:
-        """``floats`` are cells, as written, of the columns that are no longer text."""
-        self.missing, self.decimal = missing_markers(options.missing), options.decimal
+    def __init__(self, columns: Sequence[Any], options: ReadOptions, notes: list[str]) -> None:
+        self.options, self.notes, self.decimal = options, notes, options.decimal
+        self.missing, self.codes = missing_markers(options.missing), missing_codes(options.missing)
+        self.given = frozenset(tidy(marker).lower() for marker in ("", *options.missing))
         self.markers = pa.array(sorted(self.missing))
-        self.codes = missing_codes(options.missing)
-        marks = proven_marks(read_numeral(tidy(cell)) for cell in floats)
-        for column in columns[:200]:
-            if not pa.types.is_floating(column.type):
-                found = [read_numeral(cell) for cell in self._peek(column)]
-                marks |= proven_marks(found) if 2 * found.count(None) < len(found) else set()
+        marks: set[str] = set()
+        for column in filter(is_text, columns[:200]):
+            found = [read_numeral(cell) for cell in self._peek(column)]
+            marks |= proven_marks(found) if 2 * found.count(None) < len(found) else set()
         # Another separator than the training file's suggests another locale.
         habit = options.known.decimal if options.separator == options.known.separator else None
         self.likely = next(iter(marks)) if len(marks) == 1 else None if marks else habit
@@ -58,25 +65,21 @@ class Converter:
         return pc.if_else(pc.is_in(pc.ascii_lower(cells), self.markers), None, cells)
 
     def _bulk(self, column: Any) -> Floats | None:
-        if pa.types.is_floating(column.type):
-            return _cast(column)
         if self.comma and pc.any(pc.match_substring(column, ".")).as_py():
             return None
-        # A failed cast is slow, so a long column is tried on its first cells first.
-        hopeful = len(column) <= 8 * PEEK or _cast(column.slice(0, PEEK)) is not None
-        if hopeful and (values := _cast(column)) is not None:
+        if len(column) <= 8 * PEEK and (values := _cast(column)) is not None:
             return values
-        if not all(map(read_numeral, self._peek(column))):
+        if not all(map(read_numeral, self._peek(column))):  # a failed cast of a long column is slow
             return None
         cells = self._trimmed(column)
         return _cast(pc.replace_substring(cells, ",", ".") if self.comma else cells)
 
     def _check_points(self, column: Any) -> None:
         """Refuse to guess at 1.234 where nothing shows a decimal point, and something hints at thousands."""
+        if not pc.any(pc.match_substring(column, ".")).as_py():
+            return
         cells = self._trimmed(column)
         dotted = pc.match_substring(cells, ".")
-        if not pc.any(dotted).as_py():
-            return
         grouped = pc.match_substring_regex(cells, r"^[+-]?[1-9]\d{0,2}\.\d{3}$")
         if pc.any(pc.or_(pc.and_not(dotted, grouped), pc.match_substring(cells, ","))).as_py():
             return
@@ -84,34 +87,55 @@ class Converter:
         uneven = (
             pc.sum(grouped).as_py() >= 5 and pc.any(pc.match_substring_regex(cells, r"^-?\d{2,3}$")).as_py()
         )
-        if uneven or self.doubtful:
-            row = pc.index(grouped, True).as_py()
+        if (uneven or self.doubtful) and (row := pc.index(grouped, True).as_py()) >= 0:
             raise ambiguity(row, cells[row].as_py())
 
-    def _text(self, column: Any) -> Text:
-        encoded = column.dictionary_encode(null_encoding="encode")
-        if isinstance(encoded, pa.ChunkedArray):
-            encoded = encoded.combine_chunks()
-        raw = [cell or "" for cell in encoded.dictionary.to_pylist()]
-        return Text.tidied(encoded.indices.to_numpy(), raw, self.missing)
+    def _na_is_a_code(self, cells: set[str], name: str) -> bool:
+        """Whether NA stands for North America or Namibia, among codes like EU and AS."""
+        others = {cell for cell in cells if cell.lower() not in self.missing}
+        if "NA" not in cells or "na" in self.given or not others or not all(map(str.isupper, others)):
+            return False
+        # Either gaps are written otherwise, or the column would have one value only.
+        is_code = ("" in cells or len(others) == 1) and {*map(len, others)} == {2} and others - {"NO", "SI"}
+        taken, undo = ("a value", "missing") if is_code else ("missing", "not_missing")
+        self.notes.append(f"NA in {quoted(name)} is taken as {taken}; {option(undo, 'NA')} changes that.")
+        return bool(is_code)
 
-    def categories(self, column: Any) -> pd.Categorical:
-        return self._text(column).categorical()
+    def _text(self, column: Any, name: str, values: Sequence[str] | None = None) -> Text:
+        """The cells, where those in ``values`` are not missing. Without ``values``, NA is judged."""
+        encoded = pa.chunked_array([column] if isinstance(column, pa.Array) else column).dictionary_encode()
+        encoded = encoded.combine_chunks()
+        raw = encoded.dictionary.to_pylist()
+        if values is None:
+            values = self.options.not_missing or ["NA"] * self._na_is_a_code(set(map(str.strip, raw)), name)
+        missing = self.missing - {value.lower() for value in values} if is_text(column) else frozenset()
+        return Text.tidied(encoded.indices.fill_null(len(raw)).to_numpy(), [*raw, ""], missing | self.given)
 
-    def convert(self, column: Any) -> Any:
+    def convert(self, column: Any, name: str) -> Any:
         """An array of floats, or else a pandas array of the text."""
+        if pa.types.is_dictionary(column.type):
+            return self._text(column, name, ()).categorical()
+        if not is_text(column):  # a direct cast of a decimal does not round correctly
+            exact = column.cast(pa.large_string()) if pa.types.is_decimal(column.type) else column
+            return self._without_codes(exact.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+        levels = self.options.known.levels.get(name_key(name)) if self.options.known.levels else None
+        if any(level.lower() in self.missing or re.match("0[0-9]", level) for level in levels or ()):
+            return self._text(column, name, levels).categorical()  # the model has a level like NA or 01
         values = self._bulk(column)
         if values is None:
-            distinct = len(column) > LONG and len(column.slice(0, 2000).unique()) > 1960
-            if distinct and not any(map(read_numeral, self._peek(column))):
-                return pd.arrays.ArrowExtensionArray(self._trimmed(column))  # ids: spare Python the strings
-            text = self._text(column)
+            numerals = [*map(read_numeral, self._peek(column))]
+            if len(column) > _MANY_ROWS and not any(numerals) and len(column[:2000].unique()) > 1960:
+                return pd.arrays.ArrowExtensionArray(self._trimmed(column))
+            text = self._text(column, name, () if levels or (numerals and all(numerals)) else None)
             if not all(map(read_numeral, text.values[:PEEK])):
                 return text.categorical()
             try:
                 values = text_to_numbers(text, self.decimal, self.likely)
             except CellError:
                 return text.categorical()  # an error only if the column gets used
-        if (self.unsettled or self.doubtful) and not pa.types.is_floating(column.type):
+        if self.unsettled or self.doubtful:
             self._check_points(column)
+        return self._without_codes(values)
+
+    def _without_codes(self, values: Floats) -> Floats:
         return np.where(np.isin(values, self.codes), np.nan, values) if self.codes else values

@@ -9,21 +9,19 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...support.errors import InputError
-from .cells import is_date, missing_markers, tidy
+from .cells import caseless, is_date, missing_markers, tidy
 from .numerals import read_numeral
 from .options import ReadOptions
 from .table import name_key
 
 HEAD_ROWS = 200
+SIDE_SHARE = 1 / 3  # an outer column that is filled in no more of the rows may hold only remarks
 _EDGE = 30  # in a wide table, this many columns at each side speak for the rest
 
 
 class Row(NamedTuple):
     line: int
     cells: Sequence[str]
-
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell.strip()]
 
     @property
     def is_comment(self) -> bool:
@@ -36,6 +34,8 @@ class Layout:
     first: Row | None
     width: int
     skipped: list[int]
+    span: range  # from the first to the last column that is commonly filled
+    headings: list[Sequence[str]]  # the rows of a header that has two
 
 
 class Votes(NamedTuple):
@@ -59,17 +59,28 @@ class _Head:
         self.rows, self.known, self.missing = rows, options.known, missing_markers(options.missing)
         lengths = Counter(len(row.cells) for row in rows[(len(rows) - 1) // 2 :])
         self.width = max(lengths, key=lambda length: (lengths[length], length))
-        self.columns = sorted({*range(self.width)[:_EDGE], *range(self.width)[-_EDGE:]})
-        self.used = max(len(row.filled()) for row in rows if len(row.cells) == self.width)
-        full = list(dict.fromkeys(self.sample(row) for row in rows if len(row.cells) == self.width))
-        self.seen = [
-            Counter(cell.casefold() for cell in column if cell) for column in zip(*full, strict=True)
+        whole = [row.cells for row in rows if len(row.cells) == self.width]
+        common = [
+            position
+            for position, column in enumerate(zip(*whole, strict=True))
+            for part in (column, column[len(column) // 2 :])
+            if sum(map(bool, map(str.strip, part))) > max(1, SIDE_SHARE * len(part))
         ]
+        self.span = range(common[0], common[-1] + 1) if common else range(self.width)
+        self.columns = sorted({*self.span[:_EDGE], *self.span[-_EDGE:]})
+        self.used = max(len(self.filled(row)) for row in rows if len(row.cells) == self.width)
+        full = list(dict.fromkeys(self.sample(row) for row in rows if len(row.cells) == self.width))
+        self.seen = [Counter(caseless(cell) for cell in column if cell) for column in zip(*full, strict=True)]
         self.ranges: dict[int, tuple[float, float]] = {}
         for position, column in enumerate(zip(*full[-max(len(full) // 2, 1) :], strict=True)):
             found = [_number(cell) for cell in column if cell]
             if 2 * len(values := [value for value in found if value is not None]) > len(found):
                 self.ranges[position] = min(values), max(values)
+
+    def filled(self, row: Row) -> list[str]:
+        """The cells that are not empty, without remarks beside the table."""
+        cells = row.cells[self.span.start : self.span.stop] if len(row.cells) == self.width else row.cells
+        return [cell for cell in cells if cell.strip()]
 
     def sample(self, row: Row) -> tuple[str, ...]:
         cells = (tidy(row.cells[j]) if j < len(row.cells) else "" for j in self.columns)
@@ -77,7 +88,7 @@ class _Head:
 
     def is_thin(self, row: Row) -> bool:
         """Whether the row has too few cells to be the header."""
-        filled = len(row.filled())
+        filled = len(self.filled(row))
         return 2 * filled <= self.used and (filled < self.used - 1 or len(row.cells) < self.width)
 
     def votes(self, row: Row) -> Votes:
@@ -85,7 +96,7 @@ class _Head:
         for position, (cell, seen) in enumerate(zip(self.sample(row), self.seen, strict=True)):
             if cell and position in self.ranges:
                 tally[_number(cell) is None] += 1
-            elif cell and (seen[cell.casefold()] > 1 or cell.casefold() in self.known.values):
+            elif cell and (seen[caseless(cell)] > 1 or caseless(cell) in self.known.values):
                 tally[2] += 1
             elif cell and 2 * len(seen) <= seen.total() + 2:
                 tally[3] += 1
@@ -118,7 +129,7 @@ class _Head:
         return votes.numbers + votes.familiar > votes.words + 0.75 * votes.novel or not any(self.sample(row))
 
     def rank(self, row: Row) -> tuple[bool, int]:
-        return len(row.cells) == self.width, min(len(set(row.filled())), self.used)
+        return len(row.cells) == self.width, min(len(set(self.filled(row))), self.used)
 
     def named_header(self) -> Row | None:
         """The row that holds the names that the training file had."""
@@ -135,7 +146,11 @@ class _Head:
         wide = [row for row in self.rows if not self.is_thin(row)]
         candidates = list(itertools.takewhile(lambda row: not self.is_data(row), wide))
         if not candidates:
-            return wide[0] if forced else None
+            if not forced:
+                return None
+            # If the first full row is plainly data, the header is the one above, however few names it has.
+            above = [row for row in self.rows if row.line < wide[0].line and len(row.cells) == self.width]
+            return above[-1] if above and self.votes(wide[0]).familiar else wide[0]
         best = candidates[0]
         for row in candidates[1:]:
             votes, comment = self.votes(row), best.is_comment and not row.is_comment
@@ -145,6 +160,35 @@ class _Head:
                     best = row
         # A remark that happens to hold separators, above rows that have no header.
         return None if best.is_comment and len(best.cells) != self.width else best
+
+    def joined(self, upper: Row, lower: Row) -> Row | None:
+        """One header from group names above column names, if neither row alone names every column."""
+        if not len(upper.cells) == len(lower.cells) == self.width or len(self.filled(upper)) < 2:
+            return None
+        votes = self.votes(lower)
+        if (
+            votes.numbers
+            or votes.familiar
+            or not (votes.words or votes.novel > 1)
+            or self.votes(upper).numbers
+        ):
+            return None
+        pairs = [(tidy(top), tidy(name)) for top, name in zip(upper.cells, lower.cells, strict=True)]
+        groups, group = [], ""
+        for top, name in pairs:  # a merged cell is saved in its first column only
+            groups.append(group := top or (group if name else ""))
+        sizes = Counter(groups)
+        joined = [
+            f"{group} {name}".strip() if sizes[group] > 1 and group != name else name or group
+            for group, (_, name) in zip(groups, pairs, strict=True)
+        ]
+        named = [j for j in self.span if joined[j]]
+        by_upper, by_lower, by_both = (
+            len({cells[j].strip() for j in named} - {""}) == len(named)
+            for cells in (upper.cells, lower.cells, joined)
+        )
+        expected = self.known.features <= {*map(name_key, joined), *self.known.features - self.known.words}
+        return Row(lower.line, joined) if by_both and expected and not by_upper and not by_lower else None
 
     def is_units(self, row: Row) -> bool:
         votes = self.votes(row)
@@ -163,13 +207,22 @@ def find_layout(head: Sequence[Row], options: ReadOptions) -> Layout:
     if not rows:
         raise InputError("The file is empty. Export the table again.")
     table = _Head(rows, options)
-    header = None
-    if options.header is not False:
+    header, headings = None, []
+    if options.header and options.skip_lines:
+        header = rows[0]
+    elif options.header is not False:
         header = table.named_header() or table.likely_header(forced=bool(options.header))
+    for upper, lower in itertools.pairwise(rows):
+        if header in (upper, lower) and lower.line == upper.line + 1 and (both := table.joined(upper, lower)):
+            header, headings = both, [upper.cells, lower.cells]
+            break
     if header is None:
         first = next(filter(table.starts_data, rows), None)
     else:
         below = [row for row in head if row.line > header.line and row.cells]
-        first = next(iter(below[len(below) > 1 and table.is_units(below[0]) :]), None)
-    skipped = [row.line for row in rows if row is not header and (first is None or row.line < first.line)]
-    return Layout(header, first, table.width, skipped)
+        # Below two rows of names, pandas gives a row to the name of its index.
+        extra = len(below) > 1 and (table.is_units(below[0]) or (headings and not any(below[0].cells[1:])))
+        first = next(iter(below[bool(extra) :]), None)
+    taken = (header.line, header.line - bool(headings)) if header else ()
+    skipped = [row.line for row in rows if row.line not in taken and (first is None or row.line < first.line)]
+    return Layout(header, first, table.width, skipped, table.span, headings)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ...support.errors import InputError
+from .cells import caseless
 
-FORMATS = ("csv", "excel", "parquet", "arff", "libsvm")
+FORMATS = {"csv": "delimited text", "excel": "workbook", "arff": "ARFF", "libsvm": "LIBSVM"}
+FORMATS |= {"parquet": "Parquet", "feather": "Feather", "jsonl": "JSON lines"}
+FORMATS |= {"stata": "Stata", "spss": "SPSS", "sas": "SAS", "xport": "SAS transport"}
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 
 MAX_BYTES = 4 * 10**9
@@ -28,6 +31,10 @@ class Known:
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by ``name_key``; the label's too
+
+    def __post_init__(self) -> None:
+        vars(self)["values"] = frozenset(map(caseless, self.values))
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,9 @@ class ReadOptions:
     sheet: str | int | None = None
     skip_lines: int = 0
     missing: Sequence[str] = ()
-    known: Known = Known()
+    not_missing: Sequence[str] = ()
+    keep: Sequence[str | int] = ()
+    known: Known = field(default_factory=Known)
 
     def __post_init__(self) -> None:
         if self.format not in (None, *FORMATS):
@@ -61,8 +70,14 @@ class ReadOptions:
                     f"not {self.separator!r}."
                 )
             vars(self)["separator"] = mark
-        markers = [self.missing] if isinstance(self.missing, str) else self.missing
-        vars(self)["missing"] = tuple(map(str, markers))
+        for name in ("missing", "not_missing"):
+            markers = getattr(self, name)
+            vars(self)[name] = tuple(map(str, [markers] if isinstance(markers, str) else markers))
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"The file holds more than the limit of {MAX_BYTES / 1e9:g} GB. Use fewer rows.")
 
 
 def check_size(rows: int, columns: int) -> None:

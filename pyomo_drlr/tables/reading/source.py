@@ -5,45 +5,29 @@ from __future__ import annotations
 import errno
 import io
 import itertools
-import mmap
+import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, TypeAlias
 
 import chardet
-import numpy as np
 from xopen import xopen
 
 from ...support.errors import InputError
-from ...support.wording import names
-from .options import MAX_BYTES, MAX_LINE_BYTES, MAX_ROWS, ReadOptions, check_size
-
-Data: TypeAlias = bytes | mmap.mmap
+from ...support.wording import names, option, quoted
+from .options import MAX_LINE_BYTES, ReadOptions, check_bytes, check_size
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# Given more code pages, the detector mistakes many short Windows-1252 tables for one of them.
+_CODE_PAGES = ("cp1252",)
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
-_PIECE = 2**24
 _HEAD_LINES = 100_000
-
-
-def _drain(stream: IO[bytes]) -> bytes:
-    buffer = io.BytesIO()
-    while piece := stream.read(_PIECE):
-        buffer.write(piece)
-        _check_bytes(buffer.tell())
-    return buffer.getvalue()
-
-
-def _check_bytes(size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"The file holds more than the limit of {MAX_BYTES / 1e9:g} GB. Use fewer rows.")
 
 
 def _unzip(data: bytes) -> bytes:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX/" not in name]
-        _check_bytes(sum(member.file_size for member in archive.infolist()))
+        check_bytes(sum(member.file_size for member in archive.infolist()))
         if _WORKBOOK_PARTS.intersection(members):
             return data
         if len(members) != 1:
@@ -51,18 +35,19 @@ def _unzip(data: bytes) -> bytes:
         return archive.read(members[0])
 
 
-def read_bytes(path: Path) -> Data:
+def read_bytes(path: Path) -> bytes:
     """The content of a file or pipe, decompressed."""
     try:
         file = path.open("rb")
     except OSError as error:
         raise InputError(f"Cannot read the file: {error.strerror}. Check the path.") from None
     try:
-        with file, xopen(file, "rb", threads=0) as stream:
-            _check_bytes(size := path.stat().st_size)
-            mapped = stream is file and size > _PIECE  # copying a large file takes a fifth of reading it
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else _drain(stream)
-        return _unzip(bytes(data)) if data[:4] == b"PK\x03\x04" else data
+        with file, xopen(file, "rb", threads=0) as stream, io.BytesIO() as buffer:
+            check_bytes(path.stat().st_size)
+            while buffer.write(stream.read(2**24)):
+                check_bytes(buffer.tell())
+            data = buffer.getvalue()
+        return _unzip(data) if data.startswith(b"PK\x03\x04") else data
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each decompressor has exceptions of its own
@@ -71,56 +56,49 @@ def read_bytes(path: Path) -> Data:
         raise InputError(f"The file is damaged or cut off ({error}). Get a fresh copy.") from None
 
 
-def to_utf8(data: Data, options: ReadOptions) -> tuple[Data, str]:
-    """Text as UTF-8 with Unix line ends, and the name of the encoding that it had."""
-    found = options.encoding
-    # The rest of a file of 7-bit bytes tells no more than its start.
-    evidence = data[: 2**16] if np.frombuffer(data, np.uint8).max() < 128 else bytes(data)
-    # With a free choice of code pages, the detector takes one Windows-1252 table in four for another.
-    choice = (*_UNICODE, options.known.encoding or "cp1252")
+def to_utf8(data: bytes, options: ReadOptions) -> tuple[bytes, str | None, tuple[str, ...]]:
+    """Text as UTF-8 with Unix line ends, the encoding if it was given or is a code page, and notes."""
+    choice = (*_UNICODE, *([options.known.encoding] if options.known.encoding else _CODE_PAGES))
+    size = 2**16 if data.isascii() else len(data)  # the rest of a 7-bit file tells no more than its start
     try:
         found = (
-            found
-            or chardet.detect(
-                evidence, max_bytes=len(evidence), include_encodings=choice, no_match_encoding=None
-            )["encoding"]
+            options.encoding
+            or chardet.detect(data, max_bytes=size, include_encodings=choice, no_match_encoding=None)[
+                "encoding"
+            ]
         )
         if found and (options.encoding or found != "ascii"):
-            data = str(data, found).removeprefix("\ufeff").encode()
+            data = data.decode(found).removeprefix("\ufeff").encode()
     except (LookupError, ValueError) as error:
-        raise InputError(f"The text cannot be decoded ({error}). Pass the right --encoding.") from None
+        raise InputError(
+            f"The text cannot be decoded ({error}). Pass the right {option('encoding')}."
+        ) from None
     if found is None:
         raise InputError(
             "The file is not a table in a known format, or its text has an unusual encoding. "
-            "Give a CSV, Excel, Parquet, ARFF or LIBSVM file, or pass --encoding."
+            f"Export it as CSV in UTF-8, or pass {option('encoding')}."
         )
-    if data.find(b"\r") >= 0:
-        data = bytes(data).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    _check_lines(data)
-    return data, found
+    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+    check_size(data.count(b"\n"), 1)
+    if options.encoding or found.lower() in _UNICODE:
+        return data, options.encoding, ()
+    line = next((line for line in lines_of(data) if not line.isascii()), b"").decode().strip()
+    sample = re.sub(r"^[\0-\x7f]+(?=[\0-\x7f]{20})", "", line)  # from shortly before the first special letter
+    note = (
+        f"The text is not Unicode, and was read as {found}: {quoted(sample, 60)}. "
+        f"If that looks wrong, pass {option('encoding')} with its code page, such as cp1250 or gbk."
+    )
+    return data, found, (note,)
 
 
-def _check_lines(data: Data) -> None:
-    if len(data) > MAX_ROWS:
-        codes = np.frombuffer(data, np.uint8)
-        pieces = (codes[at : at + 2**18] for at in range(0, len(codes), 2**18))
-        check_size(sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces), 1)
-
-
-def lines_of(data: Data, skip: int = 0) -> Iterator[bytes]:
+def lines_of(data: bytes, skip: int = 0) -> Iterator[bytes]:
     """The lines after the first ``skip``, with their line ends."""
-    start = 0
-    for number in itertools.count(1):
-        if start == len(data):
-            return
-        end = data.find(b"\n", start) + 1 or len(data)
-        if end - start > MAX_LINE_BYTES:
+    for number, line in itertools.islice(enumerate(io.BytesIO(data), 1), skip, None):
+        if len(line) > MAX_LINE_BYTES:
             raise InputError(f"Line {number} is longer than the limit of {MAX_LINE_BYTES // 10**6} MB.")
-        if number > skip:
-            yield data[start:end]
-        start = end
+        yield line
 
 
-def first_lines(data: Data, skip: int = 0) -> Iterator[bytes]:
+def first_lines(data: bytes, skip: int = 0) -> Iterator[bytes]:
     """The lines near the top that are not blank."""
     return filter(bytes.strip, itertools.islice(lines_of(data, skip), _HEAD_LINES))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...support.errors import InputError
 from ...support.wording import names, quoted
-from .cells import distinct_names, tidy
+from .cells import caseless, distinct_names, tidy
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W_])|(?<=\d)[ _-](?=[^\W\d_])")
 
@@ -27,15 +27,16 @@ class Table:
         header: Whether the file names its columns.
         separator: The separator of delimited text.
         decimal: The decimal mark, if it was given or the cells show it.
-        encoding: The text encoding, if the user gave one.
+        encoding: The text encoding, if the user gave one or it is not Unicode.
         missing: The user's own markers of missing cells.
         spellings: How each number column writes its first two distinct values, such as "+1" or "1.0".
         blank: Lines that hold separators only. They are rows of ``frame`` with every cell missing.
         categorical: The columns that the file declares to be categories.
         declared: The columns whose type the file declares. Numbers and durations (in seconds) are floats,
-            text and categories have the ``category`` dtype, and dates and times a ``datetime64`` dtype.
+            and text and categories have the ``category`` dtype. Dates come as ISO text, and are not listed.
         row_names: The column that the file marks as the names of its rows, as R and pandas do.
         verbatim: The cells of the columns that ``keep`` asked for, as the file writes them.
+        unusable: Columns whose values the file does not store, each with the reason.
         sparse: The features of a LIBSVM file, a CSR array with index j in column j. ``frame`` has the label.
     """
 
@@ -53,6 +54,7 @@ class Table:
     declared: frozenset[str] = frozenset()
     row_names: str | None = None
     verbatim: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    unusable: Mapping[str, str] = field(default_factory=dict)
     sparse: Any = None
 
     def __repr__(self) -> str:
@@ -89,7 +91,7 @@ def is_unnamed(name: str) -> bool:
 
 def name_key(name: object) -> str:
     """Equal for ChestPain, chest_pain and Chest Pain, but not for x1_1 and x11."""
-    return _BETWEEN_WORDS.sub("", tidy(str(name)).casefold())
+    return _BETWEEN_WORDS.sub("", caseless(tidy(str(name))))
 
 
 def match_names(wanted: Iterable[str], columns: Sequence[str]) -> list[int | None]:

@@ -10,17 +10,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
 from ....support.errors import InputError
-from ....support.wording import counted
-from ..assembly import Grid, laid_out, string_columns
-from ..cells import MISSING, tidy
+from ....support.wording import counted, option
+from ..assembly import Grid, string_columns
+from ..cells import tidy
 from ..layout import HEAD_ROWS, Layout, Row, find_layout
-from ..numerals import is_plain, proven_marks, read_numeral
+from ..numerals import read_numeral
 from ..options import SEPARATORS, ReadOptions, check_size
-from ..source import Data, first_lines, lines_of
+from ..source import first_lines, lines_of
 from ..table import Table, name_key
-from . import regular
+from ..trimming import trimmed
 
 _HEAD_BYTES = 2**20
 _FOREIGN = re.compile(r"[\t;|,\"]|[0-9] +-?[0-9]")
@@ -31,7 +33,7 @@ def _parse(lines: Iterator[str] | Sequence[str], separator: str, strict: bool = 
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _rows(data: Data, separator: str, skip: int) -> Iterator[Row]:
+def _rows(data: bytes, separator: str, skip: int) -> Iterator[Row]:
     """The records after the first ``skip`` lines, each with the line on which it starts."""
     taken: list[str] = []
 
@@ -102,7 +104,7 @@ def _fit(lines: list[str], separator: str) -> float:
     return score * 0.6 if separator == " " else score  # words in cells are commoner than spaces as separators
 
 
-def _separator(data: Data, skip: int, options: ReadOptions) -> str:
+def _separator(data: bytes, skip: int, options: ReadOptions) -> str:
     lines: list[str] = []
     size = 0
     for line in first_lines(data, skip):
@@ -120,23 +122,26 @@ def _separator(data: Data, skip: int, options: ReadOptions) -> str:
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
-def _plain_columns(data: Data, head: list[Row], layout: Layout, options: ReadOptions) -> set[int]:
-    """The columns of a long file that Arrow can read as numbers at once, going by their first cells."""
-    rows = [row.cells for row in head[-40:] if len(row.cells) == layout.width]
-    if len(head) < HEAD_ROWS or layout.width > 1000 or options.decimal == ",":
-        return set()
-    marks = proven_marks(read_numeral(tidy(cell)) for row in rows for cell in row)
-    body = sum(map(len, itertools.islice(lines_of(data), layout.header.line if layout.header else 0)))
-    if "," in marks or not (marks or options.decimal or data.find(b".", body) < 0):
-        return set()  # then 1.234 may be a thousand and more
-    columns = (
-        [cell.strip() for cell in cells if cell.strip().lower() not in MISSING]
-        for cells in zip(*rows, strict=True)
-    )
-    return {position for position, cells in enumerate(columns) if cells and all(map(is_plain, cells))}
+def _regular(data: bytes, separator: str, first: int, width: int) -> Grid | None:
+    """The rows from line ``first`` on, if each is one line of ``width`` cells."""
+    lengths = np.fromiter(map(len, lines_of(data)), np.int64)
+    lines = np.flatnonzero(lengths[first - 1 :] > 1) + first
+    check_size(len(lines), width)
+    labels = list(map(str, range(width)))
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(data)[int(lengths[: first - 1].sum()) :],
+            pyarrow.csv.ReadOptions(column_names=labels, block_size=max(2**22, 2000 * width)),
+            pyarrow.csv.ParseOptions(delimiter=separator),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(labels, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    open_quote = data[int(lengths[: lines[-1] - 1].sum()) :].count(b'"') % 2
+    return Grid(table.columns, lines, "line") if table.num_rows == len(lines) and not open_quote else None
 
 
-def _irregular(data: Data, separator: str, first: int, width: int, named: int) -> Grid:
+def _irregular(data: bytes, separator: str, first: int, width: int, named: int) -> Grid:
     """The rows from line ``first`` on. Empty cells after the ``named`` columns may come and go."""
     lines: list[int] = []
     remarks: list[int] = []
@@ -146,7 +151,7 @@ def _irregular(data: Data, separator: str, first: int, width: int, named: int) -
         for row in _rows(data, separator, first - 1):
             size = len(row.cells)
             if (size >= named and not any(map(str.strip, row.cells[width:]))) or (width, size) == (1, 0):
-                if doubtful and row.filled():
+                if doubtful and any(map(str.strip, row.cells)):
                     raise _ragged(doubtful, width)
                 lines.append(row.line)
                 last = row.cells[0] if size else ""
@@ -159,7 +164,7 @@ def _irregular(data: Data, separator: str, first: int, width: int, named: int) -
                         raise _ragged(row, width)
                 remarks.append(row.line)
                 continue
-            elif row.filled():
+            elif any(map(str.strip, row.cells)):
                 raise _ragged(row, width)
             after_gap = not any(row.cells)
 
@@ -172,7 +177,7 @@ def _ragged(row: Row, width: int) -> InputError:
     cause = "A cell that holds the separator needs quotes" if len(row.cells) > width else "It may be cut off"
     return InputError(
         f"Line {row.line} has {counted(len(row.cells), 'cell')}, but the table has {width:,} in a row. "
-        f"{cause}: correct the line, or pass --separator or --skip-lines."
+        f"{cause}: correct the line, or pass {option('separator')} or {option('skip_lines')}."
     )
 
 
@@ -195,13 +200,13 @@ def _names(layout: Layout, head: list[Row]) -> list[str] | None:
     raise _ragged(body[0] if body else layout.header, len(cells))
 
 
-def read(data: Data, options: ReadOptions, encoding: str) -> Table:
+def read(data: bytes, options: ReadOptions) -> Table:
     separator, skip = options.separator, options.skip_lines
     if declared := _DECLARED.match(data[:4096]):
         separator, skip = separator or declared[1].decode(errors="replace"), max(skip, 1)
     separator = separator or _separator(data, skip, options)
     if separator == " ":
-        data = _single_spaces(bytes(data))
+        data = _single_spaces(data)
     head = _head(_rows(data, separator, skip))
     layout = find_layout(head, options)
     if layout.first is None:
@@ -211,14 +216,10 @@ def read(data: Data, options: ReadOptions, encoding: str) -> Table:
         if width == 1 and layout.header:  # then a blank line is a missing cell
             first = layout.header.line + 1
         named = max((at for at, name in enumerate(column_names or [], 1) if name.strip()), default=width)
-        numeric = _plain_columns(data, head, layout, options)
         # On a squat table Arrow takes twice the memory, and no less time.
         squat = width > 1000 and len(data) < 2000 * width
-        fast = regular.read(data, separator, first, width, numeric) if width > 1 and not squat else None
+        fast = _regular(data, separator, first, width) if width > 1 and not squat else None
         grid = fast or _irregular(data, separator, first, width, named)
         grid.names = column_names
     word = next((word for word, mark in SEPARATORS.items() if mark == separator), repr(separator))
-    text = "text" if encoding.lower() in ("ascii", "utf-8") else f"{encoding} text"
-    return laid_out(
-        grid, layout, dataclasses.replace(options, separator=separator), f"{word}-separated {text}"
-    )
+    return trimmed(grid, layout, dataclasses.replace(options, separator=separator), f"{word}-separated text")

@@ -14,9 +14,9 @@ from sklearn.datasets import load_svmlight_file
 
 from ....core.validation import LARGEST_VALUE
 from ....support.errors import InputError
-from ....support.wording import quoted
+from ....support.wording import option, quoted
 from ..options import MAX_SPARSE_COLUMNS, ReadOptions
-from ..source import Data, lines_of
+from ..source import lines_of
 from ..table import Table
 
 
@@ -37,7 +37,9 @@ def _bad_line(lines: list[bytes]) -> int:
     return ends[bisect.bisect_left(ends, True, key=lambda end: not _load(b"\n".join(lines[start:end])))]
 
 
-def read(data: Data, options: ReadOptions) -> Table:
+def read(data: bytes, options: ReadOptions) -> Table:
+    if options.keep:
+        raise InputError(f"A LIBSVM file has no named columns, so {option('keep')} does not apply.")
     lines = [line.partition(b"#")[0].strip() for line in lines_of(data)]
     lines[: options.skip_lines] = [b""] * len(lines[: options.skip_lines])
     starts = [line.split(None, 1)[0] if line else b"" for line in lines]

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 import io
 import itertools
+import re
+import zipfile
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,15 +14,19 @@ import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ....support.errors import InputError
-from ....support.wording import names, quoted
-from ..assembly import Grid, laid_out, string_columns
-from ..cells import as_text
+from ....support.wording import names, option, quoted
+from ..assembly import Grid, string_columns
+from ..cells import as_text, tidy
 from ..layout import HEAD_ROWS, Row, find_layout
 from ..options import ReadOptions, check_size
-from ..source import Data
 from ..table import Table, match_names
+from ..trimming import trimmed
 
 _LONGEST_GAP = 1000
+# A cell with a formula and no value. One of type "str" has been calculated, and gave an empty text.
+_UNCALCULATED = re.compile(
+    rb'<c r="([A-Z]+)\d+"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
+)
 
 
 def _sheet(book: Any, wanted: str | int | None, merges: bool) -> Any:
@@ -30,7 +37,7 @@ def _sheet(book: Any, wanted: str | int | None, merges: bool) -> Any:
         if position is None and str(wanted) in map(str, range(1, len(titles) + 1)):
             position = int(wanted) - 1
         if position is None:
-            raise InputError(f"--sheet: there is no sheet {quoted(wanted)}. Give one of {names(titles, 20)}.")
+            raise InputError(f"There is no sheet {quoted(wanted)}. Give one of {names(titles, 20)}.")
         return book.get_sheet_by_index(position, load_merged_cells=merges)
     sheets = [
         book.get_sheet_by_name(about.name, load_merged_cells=merges)
@@ -39,7 +46,7 @@ def _sheet(book: Any, wanted: str | int | None, merges: bool) -> Any:
     ]
     if not sheets:
         raise InputError(
-            f"The workbook has no visible sheet of cells. Pass --sheet with one of {names(titles)}."
+            f"The workbook has no visible sheet of cells. Pass {option('sheet')} with one of {names(titles)}."
         )
     sizes = [sheet.height * max(sheet.width - 1, 0.1) for sheet in sheets]
     return next(sheet for sheet, size in zip(sheets, sizes, strict=True) if 4 * size >= max(sizes))
@@ -65,7 +72,17 @@ def _rows(values: list[list[Any]], top: int, skip: int) -> Iterator[Row]:
             yield Row(line, [as_text(value) for value in row])
 
 
-def read(data: Data, options: ReadOptions) -> Table:
+def _uncalculated(data: bytes, position: int) -> set[int]:
+    """The columns of an xlsx sheet with formulas that a script wrote, which the library reads as empty."""
+    try:
+        xml = zipfile.ZipFile(io.BytesIO(data)).read(f"xl/worksheets/sheet{position + 1}.xml")
+    except (zipfile.BadZipFile, KeyError):
+        return set()
+    letters = set(_UNCALCULATED.findall(xml)) if b"</f>" in xml else set()
+    return {sum(26**power * (code - 64) for power, code in enumerate(name[::-1])) - 1 for name in letters}
+
+
+def read(data: bytes, options: ReadOptions) -> Table:
     merges = b"opendocument" not in data[:100]  # the library reads no merged cells from an ods file
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -91,5 +108,15 @@ def read(data: Data, options: ReadOptions) -> Table:
     columns = string_columns(body(), layout.width)
     grid = Grid(columns, np.array(lines, dtype=np.int64), "row", layout.header and layout.header.cells)
     if options.sheet is None and (others := [title for title in book.sheet_names if title != sheet.name]):
-        grid.notes.append(f"Read the sheet {quoted(sheet.name)}, not {names(others)}; --sheet chooses.")
-    return laid_out(grid, layout, options, f"workbook, sheet {quoted(sheet.name)}")
+        grid.notes.append(
+            f"Read the sheet {quoted(sheet.name)}, not {names(others)}; {option('sheet')} chooses."
+        )
+    found = _uncalculated(data, book.sheet_names.index(sheet.name))
+    formulas = [tidy(name) for at, name in enumerate(grid.names or (), sheet.start[1]) if at in found]
+    reason = "formulas with no stored values"
+    if found:
+        holder = f"In {names(formulas)}, the sheet" if formulas else "The sheet"
+        grid.notes.append(f"{holder} has {reason}. Open the workbook in a spreadsheet program and save it.")
+    table = trimmed(grid, layout, options, f"workbook, sheet {quoted(sheet.name)}")
+    unusable = {name: reason for name in formulas if name in table.frame and table.frame[name].isna().all()}
+    return dataclasses.replace(table, unusable=unusable)
