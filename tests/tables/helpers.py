@@ -1,5 +1,7 @@
 """A small table with every kind of column, and short ways to write, read and fit it."""
 
+import io
+
 import numpy as np
 import pandas as pd
 
@@ -25,6 +27,12 @@ def written(folder, content, name="data.csv"):
     path = folder / name
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def binary(write):
+    buffer = io.BytesIO()
+    write(buffer)
+    return buffer.getvalue()
 
 
 def sample_of(folder, content, **labelling):

@@ -33,6 +33,28 @@ def test_quotes_remarks_and_sparse_rows(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("row", ["1\tu\tx % why", "1 u 'x'", "1,\tu\t,x", "{0 1, 2 x} % why", "'1'\t'u'\tx"])
+def test_tabs_and_spaces_part_values_too(tmp_path, row):
+    assert read_table(written(tmp_path, HEAD + row)).frame.to_numpy().tolist() == [[1, "u", "x"]]
+
+
+def test_attributes_have_their_declared_types(tmp_path):
+    kinds = {
+        "a": "numeric",
+        "size": "{'1,5','2,5'}",
+        "region": "{NA,EU}",
+        "zip": "string",
+        "d": "date yyyyMMdd",
+    }
+    head = (
+        "@relation r\n" + "".join(f"@attribute {name} {kind}\n" for name, kind in kinds.items()) + "@data\n"
+    )
+    frame = read_table(written(tmp_path, head + "4.170,'1,5',NA,01,20200131\n?,'2,5',?,1,?\n")).frame
+    assert frame.iloc[0, :4].tolist() == [4.17, "1,5", "NA", "01"]
+    assert frame.d.iloc[0].startswith("2020-01-31")
+    assert frame.iloc[1].isna().tolist() == [True, False, True, False, True]
+
+
 @pytest.mark.parametrize("row", ["1,u", "1,u,x,y", "1,z,x", "1,'u,x", "{3 1}", "{0 1", "{a 1}", "1,u,x,{2}"])
 def test_a_bad_row_is_named(tmp_path, row):
     with pytest.raises(InputError, match="Line 7 of the ARFF"):

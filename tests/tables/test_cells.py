@@ -3,8 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pyomo_drlr import InputError, read_table
-from pyomo_drlr.tables.reading.cells import as_text, is_date, tidy
+from pyomo_drlr.tables.reading.cells import as_text, folded, is_date, tidy
 from pyomo_drlr.tables.reading.numerals import read_numeral
+from pyomo_drlr.tables.reading.options import Known
+from pyomo_drlr.tables.reading.table import match_names
 from tests.tables.helpers import sample_of, written
 
 NUMBERS = {"1,234.5": 1234.5, "1.234,5": 1234.5, "1 234,5": 1234.5, "1'234.5": 1234.5, "1,23,456": 123456}
@@ -34,6 +36,44 @@ def test_a_typed_number_survives_as_text_under_any_decimal_mark(number, mark):
 @given(st.text("01 '\"a\t\0é\u0301\u200b", max_size=8))
 def test_tidying_twice_changes_nothing(cell):
     assert tidy(tidy(cell)) == tidy(cell)
+
+
+@pytest.mark.parametrize("pair", ["hayır HAYIR", "İzmir izmir", "όχι ΟΧΙ", "Straße STRASSE"])  # noqa: RUF001
+def test_letter_case_is_ignored_in_any_language(pair):
+    one, other = pair.split()
+    assert folded(one) == folded(other)
+    assert match_names([one], ["x", other]) == [1]
+
+
+def cells_of(folder, cells, **options):
+    table = read_table(
+        written(folder, "x,a\n" + "".join(f"1,{cell}\n" for cell in cells)), header=True, **options
+    )
+    return table.frame.a.astype(object).fillna("-").tolist(), " ".join(table.notes)
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "expected", "note"),
+    [
+        ("EU,NA,,AS", {}, "EU,NA,-,AS", "taken as a value"),
+        ("EU,NA,EU", {}, "EU,NA,EU", "taken as a value"),
+        ("EU,NA,AS", {}, "EU,-,AS", "not_missing='NA'"),
+        ("SI,NA,,NO", {}, "SI,-,-,NO", "not_missing='NA'"),
+        ("EU,NA,,AS", {"missing": "NA"}, "EU,-,-,AS", ""),
+        ("north,NA,,south", {}, "north,-,-,south", ""),
+        ("north,NA,?,south", {"not_missing": "NA"}, "north,NA,-,south", ""),
+        ("NA", {"known": Known(levels={"a": ["EU", "NA"]})}, "NA", ""),
+        ("01,1", {"known": Known(levels={"a": ["01", "1"]})}, "01,1", ""),
+    ],
+)
+def test_na_is_a_value_among_codes_or_on_request(tmp_path, cells, options, expected, note):
+    found, notes = cells_of(tmp_path, cells.split(","), **options)
+    assert found == expected.split(",")
+    assert note in notes if note else not notes
+
+
+def test_na_among_numbers_is_always_missing(tmp_path):
+    assert cells_of(tmp_path, ["$1", "NA", "$2"], not_missing="NA")[0] == [1, "-", 2]
 
 
 def test_dates():

@@ -1,6 +1,5 @@
 import bz2
 import gzip
-import io
 import lzma
 import unicodedata
 import zipfile
@@ -15,7 +14,7 @@ from hypothesis import strategies as st
 
 from pyomo_drlr import InputError, label_table, read_table
 from pyomo_drlr.tables.reading import options, source
-from tests.tables.helpers import patients, written
+from tests.tables.helpers import binary, patients, written
 
 FRAME = patients()
 CSV = FRAME.to_csv(index=False, lineterminator="\n")
@@ -24,12 +23,6 @@ HEADER, BODY = CSV.split("\n", 1)
 
 def text(frame=FRAME, **keywords):
     return frame.to_csv(**{"index": False, "lineterminator": "\n", **keywords})
-
-
-def binary(write):
-    buffer = io.BytesIO()
-    write(buffer)
-    return buffer.getvalue()
 
 
 def zipped(buffer):
@@ -110,6 +103,13 @@ WAYS = {
     "parquet": lambda: binary(FRAME.to_parquet),
     "parquet with an index": lambda: binary(FRAME.set_axis(FRAME.index**2).to_parquet),
     "arff": arff,
+    "feather": lambda: binary(FRAME.to_feather),
+    "json lines": lambda: FRAME.to_json(orient="records", lines=True),
+    "stata": lambda: binary(lambda file: FRAME.to_stata(file, write_index=False, version=118)),
+    "side remark": lambda: CSV.replace("\n", ",,\n").replace("no,,", "no,checked,ask the lab", 1),
+    "side remark in the header": lambda: CSV.replace("\n", ",,\n").replace("ill,,", "ill,,by Ann"),
+    "side remark without header": lambda: BODY.replace("\n", ",\n").replace("no,\n", "no,checked\n", 2),
+    "remark at the left": lambda: ("," + CSV.replace("\n", "\n,")).replace("no\n,", "no\nlate,", 1)[:-1],
 }
 
 
@@ -155,7 +155,15 @@ def test_a_long_file_reads_as_a_short_one(tmp_path, late):
         ("\n  \n", "empty"),
         (HEADER, "no rows"),
         (bytes(range(256)) * 9, "not a table"),
-        ('[{"a": 1, "b": 2}]', "JSON"),
+        ('[{"a": 1, "b": 2}]', "a JSON document"),
+        (FRAME.to_json(), "a JSON document"),
+        ('{"a": 1}\n{"a": "x"}\n', "JSON lines file cannot be read"),
+        (gzip.compress(b"RDX3\nX\n\0\0\0\3"), "R data"),
+        (binary(lambda file: np.save(file, np.eye(2))), "NumPy"),
+        (binary(FRAME.to_pickle), "pickle"),
+        (b"SQLite format 3\0" + bytes(99), "database"),
+        (WAYS["stata"]()[:-900], "Stata file cannot be read"),
+        (WAYS["feather"]()[:-200], "Feather file cannot be read"),
         (CSV[:-12], "Line 61 has 4 cells"),
         (CSV.replace("no\n", "no\nhalf a row\n", 1), "has 1 cell"),
         ("id,a,y\nu1,1,no\nu2,2,yes\nu3,3,no\nu", "Line 5 has 1 cell"),
@@ -217,7 +225,7 @@ def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "limit", [(options, "MAX_ROWS"), (options, "MAX_CELLS"), (options, "MAX_COLUMNS"), (options, "MAX_BYTES")]
 )
-@pytest.mark.parametrize("way", ["gzip", "xlsx", "parquet", "arff"])
+@pytest.mark.parametrize("way", ["gzip", "xlsx", "parquet", "arff", "stata", "feather"])
 def test_a_table_past_a_limit_is_refused(tmp_path, monkeypatch, limit, way):
     monkeypatch.setattr(*limit, 5)
     with pytest.raises(InputError, match="limit"):
@@ -248,6 +256,109 @@ def test_parquet_decimals_are_numbers_whatever_the_other_columns_hold(tmp_path):
 
 def test_libsvm_that_stops_in_mid_line_is_pointed_out(tmp_path):
     assert "cut off" in label_table(read_table(written(tmp_path, "1 1:2\n-1 2:1"))).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", "Größe Zürich Malmö"),
+        ("cp1251", "город Москва Казань"),
+        ("cp1254", "şehir İzmir Aydın"),  # noqa: RUF001
+        ("cp932", "解約の理由 あります ありません"),
+        ("cp949", "지역 서울 부산"),
+        ("gbk", "城市 北京 上海"),
+    ],
+)
+def test_a_code_page_is_guessed_with_a_note(tmp_path, encoding, words):
+    name, *cities = words.split()
+    content = f"{name},y\n" + f"{cities[0]},1\n{cities[1]},0\n" * 10
+    table = read_table(written(tmp_path, content.encode(encoding)))
+    assert table.frame[name].tolist() == cities * 10
+    assert all(part in table.notes[0] for part in (table.encoding, name, "encoding="))
+    assert not read_table(tmp_path / "data.csv", encoding=encoding).notes
+    assert not read_table(written(tmp_path, content.encode("utf-16"))).notes
+
+
+def test_the_note_on_a_wrong_guess_shows_the_garbled_letters(tmp_path):
+    content = "a,y\n" + "x,1\n" * 50 + "w" * 99 + " spłacił,0\n"
+    assert "sp³aci³" in read_table(written(tmp_path, content.encode("cp1250"))).notes[0]
+
+
+@pytest.mark.parametrize("header", [None, True])
+@pytest.mark.parametrize("line", [0, 1, 12])
+def test_remarks_beside_a_table_of_words_are_no_header(tmp_path, header, line):
+    rows = ["outcome,colour,,,", *(f"{['left', 'kept'][i % 2]},{'rgb'[i % 3]},,," for i in range(20))]
+    rows[line] = (
+        rows[line][:-1] + "rang twice,no answer" if line == 0 else rows[line][:-2] + "rang,twice,more"
+    )
+    table = read_table(written(tmp_path, "\n".join(rows)), header=header)
+    assert (table.frame.columns.tolist(), len(table.frame)) == (["outcome", "colour"], 20)
+    assert f"beside the table on line {line + 1}" in table.notes[0]
+
+
+def test_a_column_that_is_named_or_mostly_filled_is_no_remark(tmp_path):
+    frame = read_table(written(tmp_path, "a,,rare\n" + "1,x,\n2,y,\n" * 5 + "3,x,z\n")).frame
+    assert frame.columns.tolist() == ["a", "column2", "rare"]
+
+
+def test_a_header_that_was_asked_for_is_taken(tmp_path):
+    rows = "1,2,3,no\n4,5,6,yes\n" * 2 + "7,8,9,no\n"
+    frame = read_table(written(tmp_path, ",,,y\n" + rows), header=True).frame
+    assert (frame.columns[-1], len(frame)) == ("y", 5)
+    frame = read_table(written(tmp_path, "Title\na,,,\nb,c,d,e\n" + rows), header=True, skip_lines=1).frame
+    assert frame.columns[0] == "a"
+
+
+@pytest.mark.parametrize(
+    ("heading", "expected"),
+    [
+        ("old,old,new,new,result\nkg,bpm,kg,bpm,y", "old kg,old bpm,new kg,new bpm,y"),
+        ("old,,new,,\nkg,bpm,kg,bpm,y", "old kg,old bpm,new kg,new bpm,new y"),
+        ("Title\nage,pressure,,dose,y\n,upper,lower,,", "age,pressure upper,pressure lower,dose,y"),
+        ("Person,,Habits,,\na,b,c,d,y", "a,b,c,d,y"),
+        ("a,b,c,d,y\nkg,cm,s,m,", "a,b,c,d,y"),
+    ],
+)
+def test_two_rows_name_the_columns_where_one_does_not(tmp_path, heading, expected):
+    lines = (heading + "\n1,2,3,4,no\n5,6,7,9,yes\n2,2,1,4,no\n8,6,7,1,yes").split("\n")
+    book = openpyxl.Workbook()
+    for line in lines:
+        book.active.append(line.split(","))
+    for content in ("\n".join(lines), binary(book.save)):
+        frame = read_table(written(tmp_path, content)).frame
+        assert (frame.columns.tolist(), frame.iloc[:, 0].tolist()) == (expected.split(","), [1, 5, 2, 8])
+
+
+def test_formulas_without_values_are_named(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append([None, "a", "double", "some", "empty", "y"])
+    for row in range(2, 8):
+        book.active.append([None, row, f"=2*B{row}", "=1+1" if row == 4 else 3, None, row % 2])
+    table = read_table(written(tmp_path, binary(book.save)))
+    assert "'double', 'some', the sheet has formulas with no stored values" in table.notes[0]
+    assert list(table.unusable) == ["double"]
+
+
+def test_row_names_are_marked(tmp_path):
+    named = FRAME.rename_axis("case").set_axis(pd.Index(FRAME.index**2, name="case"))
+    for content, expected in [
+        (WAYS["index"](), "column1"),
+        (WAYS["R row names"](), "column1"),
+        (binary(named.to_parquet), "case"),
+        (BODY, None),
+        (CSV, None),
+    ]:
+        assert read_table(written(tmp_path, content)).row_names == expected
+
+
+def test_kept_columns_come_as_written(tmp_path):
+    ids = ["007", "NA", "12345678901234567890", "1.50", ""]
+    path = written(tmp_path, "Case No,y\n" + "".join(f"{cell},{at % 2}\n" for at, cell in enumerate(ids)))
+    assert read_table(path, keep=["case_no"]).verbatim == {"Case No": ids}
+    with pytest.raises(InputError, match="no column 'z'"):
+        read_table(path, keep=["z"])
+    path = written(tmp_path, binary(pd.DataFrame({"id": [2**60 + 1], "y": [0]}).to_parquet))
+    assert read_table(path, keep="id").verbatim == {"id": [str(2**60 + 1)]}
 
 
 def test_repeated_names_are_numbered(tmp_path):

@@ -18,8 +18,8 @@ from ...support.wording import names, option, quoted
 from .options import MAX_LINE_BYTES, ReadOptions, check_bytes, check_size
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-# Given more code pages, the detector mistakes many short Windows-1252 tables for one of them.
-_CODE_PAGES = ("cp1252",)
+# With a free choice, or just cp1250 added, the detector mistakes a third of short cp1252 tables.
+_CODE_PAGES = ("cp1252", "cp1251", "cp1254", "cp1256", "cp932", "cp949", "gb18030")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _HEAD_LINES = 100_000
 
@@ -86,7 +86,7 @@ def to_utf8(data: bytes, options: ReadOptions) -> tuple[bytes, str | None, tuple
     sample = re.sub(r"^[\0-\x7f]+(?=[\0-\x7f]{20})", "", line)  # from shortly before the first special letter
     note = (
         f"The text is not Unicode, and was read as {found}: {quoted(sample, 60)}. "
-        f"If that looks wrong, pass {option('encoding')} with its code page, such as cp1250 or gbk."
+        f"If that looks wrong, pass {option('encoding')} with its code page, such as cp1250."
     )
     return data, found, (note,)
 

@@ -39,7 +39,8 @@ def _parts(folder: Path) -> Any:
     schema = pa.unify_schemas(schemas, promote_options="permissive")
     keys = [field for field in found.schema if field.name not in schema.names]
     check_size(found.count_rows(), len(keys) + len(schema))
-    return found.replace_schema(pa.schema([*keys, *schema], schema.metadata)).to_table()
+    schema = pa.schema([*keys, *schema], schema.metadata)
+    return pyarrow.dataset.dataset(folder, schema, partitioning="hive").to_table()
 
 
 def _statistical(data: bytes, kind: str, notes: list[str]) -> Any:
@@ -74,17 +75,17 @@ def _load(data: bytes | Path, kind: str, notes: list[str]) -> Any:
     return _statistical(data, kind, notes)
 
 
-def _column(table: Any, position: int, periods: set[str]) -> Any:
-    """A column as a ``Grid`` holds it."""
-    column, name = table.column(position), table.field(position).name
-    kind = column.type
-    if name in periods:  # stored as counts of months or days, which only pandas knows how to read
-        return pa.array(table.select([position]).to_pandas().reset_index()[name].dt.to_timestamp()).cast(
+def _column(table: Any, position: int, about: dict[str, str]) -> Any:
+    """A column as a ``Grid`` holds it. ``about`` is what pandas has recorded of it."""
+    column, kind = table.column(position), table.field(position).type
+    if about.get("numpy_type", "").startswith("period"):  # counts of months or days that only pandas can read
+        return pa.array(table.select([position]).to_pandas().reset_index()[about["name"]].dt.start_time).cast(
             "str"
         )
     if pa.types.is_duration(kind):
         return pa.array(column.to_numpy() / np.timedelta64(1, "s"), from_pandas=True)
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+    numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    if numeric and about.get("pandas_type") != "categorical":
         return column
     if pa.types.is_temporal(kind) or pa.types.is_null(kind):
         return column.cast("str")
@@ -102,11 +103,11 @@ def read(data: bytes | Path, options: ReadOptions) -> Table:
         table.validate(full=True)
         about, given = table.schema.pandas_metadata or {}, table.column_names
         index = about.get("index_columns", [])
-        periods = {c["field_name"] for c in about.get("columns", []) if c["numpy_type"].startswith("period")}
+        recorded = {column["field_name"]: column for column in about.get("columns", [])}
         # pandas stores its index last, where it would be taken for the label.
         order = sorted(range(len(given)), key=lambda position: given[position] not in index)
         order = [position for position in order if not given[position].startswith("__index_level_")]
-        columns = [_column(table, position, periods) for position in order]
+        columns = [_column(table, at, recorded.get(given[at], {})) for at in order]
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each library has exceptions of its own
