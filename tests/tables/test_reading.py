@@ -313,8 +313,11 @@ def test_a_header_that_was_asked_for_is_taken(tmp_path):
     ("heading", "expected"),
     [
         ("old,old,new,new,result\nkg,bpm,kg,bpm,y", "old kg,old bpm,new kg,new bpm,y"),
-        ("old,,new,,\nkg,bpm,kg,bpm,y", "old kg,old bpm,new kg,new bpm,new y"),
+        ("old,,new,,y\nkg,bpm,kg,bpm,", "old kg,old bpm,new kg,new bpm,y"),
         ("Title\nage,pressure,,dose,y\n,upper,lower,,", "age,pressure upper,pressure lower,dose,y"),
+        ("2019,2019,2020,2020,\nkg,bpm,kg,bpm,y", "2019 kg,2019 bpm,2020 kg,2020 bpm,y"),
+        ("age,pay,,,y\n,2019,2020,2021,", "age,pay 2019,pay 2020,pay 2021,y"),
+        ("From,Ann,,,\n,b,c,d,y", "column1,b,c,d,y"),
         ("Person,,Habits,,\na,b,c,d,y", "a,b,c,d,y"),
         ("a,b,c,d,y\nkg,cm,s,m,", "a,b,c,d,y"),
     ],

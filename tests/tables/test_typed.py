@@ -79,7 +79,8 @@ def test_a_folder_of_parts_is_one_table(tmp_path):
         read_table(tmp_path)
 
 
-def test_json_records_may_be_nested_long_or_lack_keys(tmp_path):
-    content = '{"a": {"b": 1}, "y": true}\n\n{"y": false, "text": "' + "x" * 10**5 + '"}\n'
+def test_json_records_may_be_nested_or_lack_values(tmp_path):
+    content = '{"a": {"b": NaN}, "y": true}\n\n{"a": {"b": 1}, "site": "x", "y": false}\n'
     frame = read_table(written(tmp_path, content)).frame
-    assert (frame.columns.tolist(), frame.y.tolist()) == (["a.b", "y", "text"], ["True", "False"])
+    assert (frame.columns.tolist(), frame.y.tolist()) == (["a.b", "site", "y"], ["True", "False"])
+    np.testing.assert_array_equal(frame["a.b"], [np.nan, 1])

@@ -38,6 +38,7 @@ _MODULES = {"csv": "delimited", "excel": "workbook", "arff": "arff", "libsvm": "
 _PAIRS = re.compile(
     rb"\s*(?:[-+.0-9?][-+.,0-9eE]*\s+)?(?:qid:\d+\s+)?\d+:[-+.0-9eE]+(?:\s+\d+:\S+)*\s*(?:#.*)?"
 )
+_RECORD = re.compile(rb'\{\s*".*\}')
 _LONE_LABEL = re.compile(rb"\s*[-+.0-9]+\s*")
 
 
@@ -48,7 +49,11 @@ def _text_format(data: bytes, options: ReadOptions) -> str:
     if first.startswith(b"@relation"):
         return "arff"
     # A lone line with nested values is a whole JSON document, not one record.
-    if re.fullmatch(rb'\{\s*".*\}', first) and (len(lines) > 1 or not re.search(rb'":\s*[\[{]', first)):
+    if (
+        any(map(_RECORD.fullmatch, lines[:2]))
+        and first[:1] != b"["
+        and (len(lines) > 1 or not re.search(rb'":\s*[\[{]', first))
+    ):
         return "jsonl"
     if re.match(rb'<(\?xml|!doctype|html|table)|\[?\s*\{\s*("|$)|\[$', first):
         kind = "XML or a web page" if first.startswith(b"<") else "a JSON document"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -91,11 +92,22 @@ class _Head:
         filled = len(self.filled(row))
         return 2 * filled <= self.used and (filled < self.used - 1 or len(row.cells) < self.width)
 
+    def years(self, cells: Sequence[str]) -> bool:
+        """Whether the numbers among the cells are all years, unlike those in the columns below."""
+        found = [
+            (cells[j], low, high) for j, (low, high) in self.ranges.items() if _number(cells[j]) is not None
+        ]
+        return len(found) > 1 and all(
+            re.fullmatch(r"(19|20)\d\d", cell) and not low / 2 <= int(cell) <= 2 * high
+            for cell, low, high in found
+        )
+
     def votes(self, row: Row) -> Votes:
-        tally = [0, 0, 0, 0]
-        for position, (cell, seen) in enumerate(zip(self.sample(row), self.seen, strict=True)):
+        tally, cells = [0, 0, 0, 0], self.sample(row)
+        years = self.years(cells)
+        for position, (cell, seen) in enumerate(zip(cells, self.seen, strict=True)):
             if cell and position in self.ranges:
-                tally[_number(cell) is None] += 1
+                tally[years or _number(cell) is None] += 1
             elif cell and (seen[caseless(cell)] > 1 or caseless(cell) in self.known.values):
                 tally[2] += 1
             elif cell and 2 * len(seen) <= seen.total() + 2:
@@ -183,12 +195,17 @@ class _Head:
             for group, (_, name) in zip(groups, pairs, strict=True)
         ]
         named = [j for j in self.span if joined[j]]
-        by_upper, by_lower, by_both = (
-            len({cells[j].strip() for j in named} - {""}) == len(named)
-            for cells in (upper.cells, lower.cells, joined)
+
+        def complete(cells: Sequence[str], columns: list[int]) -> bool:
+            return len({cells[j].strip() for j in columns} - {""}) == len(columns)
+
+        # The first column may hold row names, which need no name of their own.
+        alone = complete(upper.cells, named) or complete(
+            lower.cells, [j for j in named if j or lower.cells[0]]
         )
+        # A model that was fitted under other names needs those.
         expected = self.known.features <= {*map(name_key, joined), *self.known.features - self.known.words}
-        return Row(lower.line, joined) if by_both and expected and not by_upper and not by_lower else None
+        return Row(lower.line, joined) if complete(joined, named) and expected and not alone else None
 
     def is_units(self, row: Row) -> bool:
         votes = self.votes(row)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.dataset
 import pyarrow.feather
-import pyarrow.json
 import pyarrow.parquet
 import pyreadstat
 
@@ -71,7 +71,10 @@ def _load(data: bytes | Path, kind: str, notes: list[str]) -> Any:
     if kind == "feather":
         return pyarrow.feather.read_table(pa.BufferReader(data))
     if kind == "jsonl":
-        return pyarrow.json.read_json(pa.BufferReader(data)).flatten()
+        # Arrow's own reader refuses the NaN that Python writes. The fullest record orders the columns.
+        records = json.loads(b"[%s]" % b",\n".join(filter(bytes.strip, data.splitlines())))
+        rows = pa.array([dict.fromkeys(max(records, key=len)), *records], from_pandas=True)
+        return pa.Table.from_struct_array(rows[1:]).flatten()
     return _statistical(data, kind, notes)
 
 
@@ -113,7 +116,7 @@ def read(data: bytes | Path, options: ReadOptions) -> Table:
     except Exception as error:  # each library has exceptions of its own
         reason = str(error).partition("\n")[0]
         raise InputError(
-            f"The {FORMATS[kind]} file cannot be read, and may be cut off ({reason}). Export it again."
+            f"The {FORMATS[kind]} file cannot be read ({reason}). It may be cut off: export it again."
         ) from None
     grid = Grid(columns, np.arange(1, table.num_rows + 1), "row", [given[at] for at in order], notes)
     grid.indexed = bool(order) and [given[order[0]]] == index
