@@ -349,6 +349,8 @@ def test_row_names_are_marked(tmp_path):
         (WAYS["R row names"](), "column1"),
         (binary(named.to_parquet), "case"),
         (BODY, None),
+        (text(FRAME.set_index("rate").rename_axis(None), index=True), None),
+        (text(FRAME.set_index("city").rename_axis(None), index=True), None),
         (CSV, None),
     ]:
         assert read_table(written(tmp_path, content)).row_names == expected

@@ -64,6 +64,12 @@ def _spellings(grid: Grid, position: int, values: NDArray[np.float64]) -> list[s
     return [grid.cell(first, position), grid.cell(other, position)]
 
 
+def _could_name_rows(column: pd.Series) -> bool:
+    """False for measurements or a few categories that merely lack a name. Stacked tables repeat names."""
+    fractional = column.dtype.kind == "f" and (column > np.floor(column)).any()
+    return not fractional and 4 * column.nunique() > len(column)
+
+
 def to_table(grid: Grid, options: ReadOptions, description: str) -> Table:
     if not len(grid.lines) or len(grid.margins) == len(grid.columns):
         hint = f" If its only row is data, pass {option('header', False)}." * (
@@ -102,7 +108,7 @@ def to_table(grid: Grid, options: ReadOptions, description: str) -> Table:
         frame = pd.concat([frame, pd.DataFrame(texts, index=index, copy=False)], axis=1)[list(place)]
 
     first, *others = (given[position] for position in place.values())
-    marked = first in ("", "Unnamed: 0") and any(others) and frame.iloc[:, 0].notna().all()
+    marked = first in ("", "Unnamed: 0") and any(others) and _could_name_rows(frame.iloc[:, 0])
     return Table(
         frame,
         description + ", decimal commas" * converter.comma,

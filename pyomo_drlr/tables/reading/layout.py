@@ -53,6 +53,21 @@ def _number(cell: str) -> float | None:
     return numeral.value(None) if numeral else 0.0 if is_date(cell) else None
 
 
+def _joined_names(upper: list[str], lower: list[str]) -> list[str]:
+    """Each name after that of its group, where the group has several columns."""
+    repeated = {name for name, count in Counter(lower).items() if name and count > 1}
+    groups = [""]
+    for top, name in zip(upper, lower, strict=True):
+        # A merged cell is saved in its first column only. Where groups share names, another name is in none.
+        continues = name in repeated if repeated else name
+        groups.append(top or (groups[-1] if continues else ""))
+    sizes = Counter(groups)
+    return [
+        f"{group} {name}".strip() if sizes[group] > 1 and group != name else name or group
+        for group, name in zip(groups[1:], lower, strict=True)
+    ]
+
+
 class _Head:
     """The first rows of a table, and what each column holds in the later half of them."""
 
@@ -185,15 +200,7 @@ class _Head:
             or self.votes(upper).numbers
         ):
             return None
-        pairs = [(tidy(top), tidy(name)) for top, name in zip(upper.cells, lower.cells, strict=True)]
-        groups, group = [], ""
-        for top, name in pairs:  # a merged cell is saved in its first column only
-            groups.append(group := top or (group if name else ""))
-        sizes = Counter(groups)
-        joined = [
-            f"{group} {name}".strip() if sizes[group] > 1 and group != name else name or group
-            for group, (_, name) in zip(groups, pairs, strict=True)
-        ]
+        joined = _joined_names([*map(tidy, upper.cells)], [*map(tidy, lower.cells)])
         named = [j for j in self.span if joined[j]]
 
         def complete(cells: Sequence[str], columns: list[int]) -> bool:

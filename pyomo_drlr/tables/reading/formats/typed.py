@@ -72,7 +72,7 @@ def _load(data: bytes | Path, kind: str, notes: list[str]) -> Any:
         return pyarrow.feather.read_table(pa.BufferReader(data))
     if kind == "jsonl":
         # Arrow's own reader refuses the NaN that Python writes. The fullest record orders the columns.
-        records = json.loads(b"[%s]" % b",\n".join(filter(bytes.strip, data.splitlines())))
+        records = json.loads(b"[%s]" % b",\n".join(line for line in data.splitlines() if line.strip()))
         rows = pa.array([dict.fromkeys(max(records, key=len)), *records], from_pandas=True)
         return pa.Table.from_struct_array(rows[1:]).flatten()
     return _statistical(data, kind, notes)
