@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
     scores = model.decision_function(features)
     read = f"Read {counted(len(scores), 'row')} ({table.description})."
     empty = f"Scored although empty: {table.frame.index.name} {listed(table.blank)}." if table.blank else None
-    for message in filter(None, [where, read, empty, *table.notes, *model.encoding.notes(features)]):
+    for message in filter(None, [where, read, empty, *table.notes, *model.notes(features)]):
         note(message)
     label = model.schema.label
     if args.output is None:

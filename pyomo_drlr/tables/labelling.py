@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..support.errors import InputError
-from ..support.wording import quoted
-from .columns.kinds import screen
+from ..support.wording import names, option, place, quoted
+from .columns import ids
+from .columns.extreme import find_limits
+from .columns.kinds import FREE_TEXT, screen
 from .columns.labels import choose_label
 from .columns.leaks import leak_notes
+from .columns.values import Codes
 from .reading.table import Table, as_table, find_columns
-from .sample import Sample, labelled_rows
+from .sample import Sample, labelled_rows, row_weights
 from .schema import Schema
 
 Columns = Sequence[str | int]
@@ -28,6 +31,8 @@ def label_table(
     *,
     numeric: Columns = (),
     categorical: Columns = (),
+    weights: str | int | None = None,
+    groups: str | int | None = None,
 ) -> Sample:
     """Pick the label, leave out the rows without one, and decide what each other column is.
 
@@ -37,51 +42,115 @@ def label_table(
         positive: The positive class. By default it is the one that sorts last. With more than two values,
             all the others form the negative class.
         drop, numeric, categorical: Columns to leave out, or to use as numbers or as categories.
+        weights: A column of row weights. It is no feature.
+        groups: A column whose equal values mark rows that belong together. It is no feature. By default an
+            id with a few rows for each value, like a patient's, groups the rows.
 
     A column is given by its name or by its position, counting from 1.
     """
     table = as_table(table)
     if table.sparse is not None:
-        if drop or categorical or target not in (None, "label", "1", 1):
+        if drop or categorical or (weights, groups) != (None, None) or target not in (None, "label", "1", 1):
+            options = ", ".join(map(option, ("target", "drop", "categorical", "weights", "groups")))
             raise InputError(
-                "In a LIBSVM file the label comes first and every feature is a number, "
-                "so --target, --drop and --categorical do not apply."
+                f"In a LIBSVM file the label comes first and every feature is a number, "
+                f"so none of {options} applies."
             )
         return _sparse_sample(table, positive)
     columns = table.frame.columns.tolist()
-    dropped = dict.fromkeys(find_columns(drop, columns, "--drop"), "dropped")
-    remaining = [name for name in columns if name not in dropped]
-    if len(remaining) < 2:
-        hint = "Drop fewer columns" if dropped else "If the file has more, pass --separator"
-        raise InputError(
-            f"A label and a feature are needed, but there is {'one' if remaining else 'no'} column. {hint}."
-        )
-    name = remaining[-1] if target is None else find_columns(target, columns, "--target")[0]
-    if name in dropped:
-        raise InputError(f"{quoted(name)} is the label, so it cannot be dropped.")
+
+    def find(keyword: str, given: Any) -> list[str]:
+        return [] if given is None else find_columns(given, columns, option(keyword))
+
+    weight_column, group_column = (
+        next(iter(find(*role)), None) for role in (("weights", weights), ("groups", groups))
+    )
+    set_aside = dict.fromkeys(find("drop", drop), "dropped")
+    set_aside |= {
+        name: role
+        for name, role in ((weight_column, "weights"), (group_column, "groups"))
+        if name is not None
+    }
+    name = _label_column(columns, find("target", target), set_aside)
     label, label_notes = choose_label(table, name, positive, named=target is not None)
     signs = label.signs(table.frame[name])
     rows, unlabelled, notes = labelled_rows(table, signs)
-    as_numbers = set(find_columns(numeric, columns, "--numeric"))
+    frame, is_positive = table.frame.iloc[rows], signs[rows] > 0
+
+    as_numbers = set(find("numeric", numeric))
+    as_categories = set(find("categorical", categorical))
     screened = screen(
-        _without(table.frame, {name, *dropped}).iloc[rows],
+        _without(frame, {name, *set_aside}),
         as_numbers,
-        set(find_columns(categorical, columns, "--categorical")) | (set(table.categorical) - as_numbers),
+        as_categories,
         table.decimal,
+        {*table.declared, *table.categorical},
+        table.row_names,
     )
-    is_positive = signs[rows] > 0
+    left_out = {**set_aside, **screened.left_out}
+    row_weight = None if weight_column is None else row_weights(frame[weight_column])
+    if row_weight is not None and len(np.unique(is_positive[row_weight > 0])) < 2:
+        raise InputError(f"The weights in {quoted(weight_column)} are 0 for a whole class. Both are needed.")
+    row_group, group_notes = _groups(frame, group_column, left_out)
+    reading = table.header, table.separator, table.decimal, table.encoding, table.missing
     return Sample(
         screened.frame,
         label.values(is_positive),
-        screened.frame.index,
-        Schema(
-            label, tuple(columns), table.header, table.separator, table.decimal, table.encoding, table.missing
-        ),
+        frame.index,
+        Schema(label, tuple(columns), *reading, weights=weight_column),
         table.description,
-        (*table.notes, *label_notes, *notes, *screened.notes, *leak_notes(screened.frame, is_positive)),
-        {**dropped, **screened.left_out},
+        (
+            *table.notes,
+            *label_notes,
+            *notes,
+            *screened.notes,
+            *group_notes,
+            *leak_notes(screened.frame, is_positive),
+        ),
+        left_out,
         unlabelled,
+        row_weight,
+        row_group,
+        find_limits(screened.frame, as_numbers),
     )
+
+
+def _label_column(columns: list[str], target: list[str], set_aside: Mapping[str, str]) -> str:
+    remaining = [name for name in columns if name not in set_aside]
+    if len(remaining) < 2:
+        hint = "Drop fewer columns" if set_aside else f"If the file has more, pass {option('separator')}"
+        raise InputError(
+            f"A label and a feature are needed, but there is {'one' if remaining else 'no'} column. {hint}."
+        )
+    name = target[0] if target else remaining[-1]
+    if name in set_aside:
+        role = "dropped" if set_aside[name] == "dropped" else f"the {set_aside[name]}"
+        raise InputError(f"{quoted(name)} is the label, so it cannot be {role}.")
+    return name
+
+
+def _groups(
+    frame: pd.DataFrame, column: str | None, left_out: Mapping[str, str]
+) -> tuple[Codes | None, list[str]]:
+    """Each row's group, from the given column or else from the ids that repeat, and a note on the latter."""
+    if column is not None:
+        codes = ids.group_codes(frame[column])
+        if codes.min() < 0:
+            raise InputError(
+                f"The group in {quoted(column)} at {place(frame.index, int(codes.argmin()))} is missing. "
+                "Give each row a group."
+            )
+        return codes, []
+    unused = [
+        name for name in frame.columns.tolist() if left_out.get(name) in (ids.IDS, FREE_TEXT, "dropped")
+    ]
+    found, groups = ids.groups_of_ids(frame, unused)
+    if groups is None:
+        return None, []
+    return groups, [
+        f"Rows with the same {names(found)} stay in one fold ({groups.max() + 1:,} groups). "
+        f"{option('groups')} names another column to group by."
+    ]
 
 
 def _without(frame: pd.DataFrame, unwanted: set[str]) -> pd.DataFrame:

@@ -11,10 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..support.errors import InputError
-from ..support.files import StrPath
-from ..support.wording import counted, listed, names, quoted
-from .columns.values import Floats, holds_numbers
+from ..support.wording import counted, listed, names, place, quoted
+from .columns.extreme import Limits
+from .columns.values import Codes, Floats, holds_numbers, numbers
 from .encoding.mapping import Encoding, is_sparse
+from .encoding.profile import Profile
 from .reading.table import Table, match_names
 from .schema import Schema, features_of
 
@@ -34,7 +35,10 @@ class Sample:
         description: The format of the file, in words.
         notes: What was skipped, left out or found suspect.
         left_out: The reason for each column that is not a feature.
-        unlabelled: How many rows were left out for want of a label.
+        unlabelled: How many rows were left out because they have no label.
+        weights: Each row's weight, if the table has a column of them.
+        groups: A number for each row, equal for rows that resampling must keep together, if there are such.
+        limits: For each number column with extreme cells, the interval that holds its other values.
     """
 
     X: Any
@@ -45,6 +49,9 @@ class Sample:
     notes: tuple[str, ...]
     left_out: Mapping[str, str] = field(default_factory=dict)
     unlabelled: int = 0
+    weights: Floats | None = None
+    groups: Codes | None = None
+    limits: Limits = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Sample({self.summary()})"
@@ -55,11 +62,16 @@ class Sample:
         return self.schema.label.classes
 
     def encoder(self, scale: str = "standard", fit_intercept: bool = True) -> TableEncoder:
-        """An unfitted encoder that keeps these columns' kinds on any subset of the rows."""
+        """An unfitted encoder that keeps these columns' kinds and limits on any subset of the rows."""
         from .encoding.transformer import TableEncoder
 
         return TableEncoder(
-            scale, center=fit_intercept, infer=False, first_index=self.schema.first_index or 0
+            scale,
+            center=fit_intercept,
+            infer=False,
+            first_index=self.schema.first_index or 0,
+            limits=self.limits,
+            prefer_sparse=True,
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -104,11 +116,35 @@ def labelled_rows(table: Table, signs: Floats) -> tuple[Any, int, list[str]]:
     return np.flatnonzero(~absent), len(lines), notes
 
 
-def read_sample(
-    source: StrPath | Table | pd.DataFrame, schema: Schema, encoding: Encoding, /, **options: Any
-) -> Sample:
-    """A later labelled table, read as the training file was. It may hold one class only."""
-    table = schema.read(source, encoding, **options)
+def row_weights(cells: pd.Series) -> Floats:
+    weights = numbers(cells.to_frame())[:, 0]
+    if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
+        raise InputError(
+            f"The weight in {quoted(cells.name)} at {place(cells.index, int(bad.argmax()))} is missing, "
+            "negative or infinite. Give each row a weight of at least 0."
+        )
+    return weights
+
+
+def later_weights(frame: Any, column: str | None, rows: Any = slice(None)) -> tuple[Floats | None, list[str]]:
+    """The weights of later rows, from the column that weighted the training rows, and a note on them."""
+    if column is None:
+        return None, []
+    (position,) = match_names(
+        [column], list(map(str, frame.columns)) if isinstance(frame, pd.DataFrame) else []
+    )
+    if position is None:
+        return None, [f"There is no column {quoted(column)} of weights, so every row counts the same."]
+    return row_weights(frame.iloc[rows, position]), [f"The rows are weighted by {quoted(column)}."]
+
+
+def notes_on_new_rows(X: Any, encoding: Encoding, profile: Profile | None) -> list[str]:
+    """What gets filled in, which categories are new, and which values lie far from the training rows."""
+    return [*encoding.notes(X), *(profile.notes(X, encoding) if profile else ())]
+
+
+def read_sample(table: Table, schema: Schema, encoding: Encoding, profile: Profile | None) -> Sample:
+    """The labelled rows of a table that ``Schema.read`` gave. They may hold one class only."""
     columns = table.frame.columns.tolist()
     features = features_of(table, encoding)
     position = match_names([schema.label.column], columns)[0]
@@ -120,6 +156,9 @@ def read_sample(
     signs = schema.label.signs(table.frame.iloc[:, position])
     rows, unlabelled, notes = labelled_rows(table, signs)
     X = features[rows] if is_sparse(features) else features.iloc[rows]
-    notes = [*table.notes, *notes, *encoding.notes(X)]
+    weights, weighting = later_weights(table.frame, schema.weights, rows)
+    notes = [*table.notes, *notes, *notes_on_new_rows(X, encoding, profile), *weighting]
     y = schema.label.values(signs[rows] > 0)
-    return Sample(X, y, table.frame.index[rows], schema, table.description, tuple(notes), {}, unlabelled)
+    return Sample(
+        X, y, table.frame.index[rows], schema, table.description, tuple(notes), {}, unlabelled, weights
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,7 @@ from .reading.cells import find_levels, missing_codes, missing_markers
 from .reading.dispatch import read_table
 from .reading.numerals import read_numeral
 from .reading.options import Known, ReadOptions
-from .reading.table import Table, as_table, name_key
+from .reading.table import Table, as_table, match_names, name_key
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Schema:
     """The training file's label, all of its columns in order, and the conventions that it was read with.
 
     A LIBSVM file has no ``columns``, and ``first_index`` is the index, 0 or 1, of its first feature.
+    ``weights`` is the column of row weights, if there was one.
     """
 
     label: Label
@@ -36,10 +38,11 @@ class Schema:
     encoding: str | None = None
     missing: tuple[str, ...] = ()
     first_index: int | None = None
+    weights: str | None = None
 
     def read(self, source: StrPath | Table | pd.DataFrame, encoding: Encoding, /, **options: Any) -> Table:
         """A later table, with its columns named as in the training file."""
-        if isinstance(source, Table | pd.DataFrame):
+        if not isinstance(source, str | os.PathLike):
             table = as_table(source)
             if not set(self.missing) <= set(table.missing):
                 table = dataclasses.replace(table, frame=self.masked(table.frame), missing=self.missing)
@@ -64,6 +67,7 @@ class Schema:
         return frame.mask(gaps)
 
     def _known(self, encoding: Encoding) -> Known:
+        """What the reader may assume of a later file, which can be too short to show it."""
         words = frozenset(name_key(name) for name in self.columns if not read_numeral(name))
         features = frozenset(map(name_key, encoding.columns if self.header else ()))
         levels = [level for of in encoding.levels.values() for level in of.kept]
@@ -78,8 +82,9 @@ class Schema:
         )
 
     def _by_position(self, table: Table, encoding: Encoding) -> Table:
+        """Name the columns by their order, where either file has no header."""
         frame, features = table.frame, set(encoding.columns)
-        if table.header and features <= set(frame.columns):
+        if table.header and None not in match_names(encoding.columns, frame.columns.tolist()):
             return table
         while frame.shape[1] > len(self.columns) and frame.iloc[:, -1].isna().all():
             frame = frame.iloc[:, :-1]

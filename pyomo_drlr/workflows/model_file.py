@@ -1,177 +1,272 @@
-"""The JSON form of a saved model, and the checks that a file passes before it is believed."""
+"""The JSON form of a saved model: its schema, and the checks that a file passes on loading.
+
+The format grows without a new version. A new setting is an optional field whose default is today's
+behaviour, or a wider type of a field, such as a list for a number. Defaults are not written, and a reader
+refuses fields and types that it does not know. So an earlier release opens every model that does not use the
+new setting, and never mis-scores one that does. Only ``certificate`` and ``training``, which affect neither
+scores nor the ball, may hold unknown fields.
+"""
 
 from __future__ import annotations
 
 import json
 import math
+import sys
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import IO, Any
+from typing import IO, Annotated, Any, Literal, TypeAlias
 
+import msgspec
 import numpy as np
 
 from ..core.ball import Ball
 from ..core.results import json_number
 from ..support.errors import InputError
-from ..support.wording import quoted
 from ..tables.columns.labels import Label
-from ..tables.columns.values import Floats
 from ..tables.encoding.mapping import Encoding, Levels
+from ..tables.encoding.profile import Profile
 from ..tables.schema import Schema
 
-FORMAT, VERSION = "pyomo-drlr model", 1
+FORMAT, VERSION = "pyomo-drlr model", 2
 MAX_BYTES = 500_000_000
-_NONE = type(None)
-CERTIFICATE: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(("status", "solver", "solver_version"), (str,)),
-    **dict.fromkeys(("objective", "tol"), (int, float)),
-    **dict.fromkeys(("lower_bound", "gap"), (int, float, _NONE)),
-    "rows": (int,),
-}
+
+Finite: TypeAlias = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+Positive: TypeAlias = Annotated[float, msgspec.Meta(gt=0, le=sys.float_info.max)]
+Share: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
-def to_document(model: Mapping[str, Any]) -> dict[str, Any]:
-    encoding, source = model["encoding"], asdict(model["schema"])
-    coefficients, intercept = encoding.in_file_units(model["coef"], model["intercept"])
-    return {
-        "format": FORMAT,
-        "format_version": VERSION,
-        "label": source.pop("label"),
-        "settings": {
-            **{name: json_number(model[name]) for name in ("radius", "kappa", "norm")},
-            "fit_intercept": bool(model["fit_intercept"]),
-        },
-        "certificate": dict(model["certificate"]),
-        "intercept": intercept,
-        "coefficients": coefficients,
-        "encoded": {"intercept": model["intercept"], "coef": model["coef"].tolist()},
-        "encoding": {
-            "columns": encoding.columns,
-            "levels": {name: asdict(levels) for name, levels in encoding.levels.items()},
-            **{name: getattr(encoding, name).tolist() for name in ("fill", "center", "scale")},
-            "sparse": encoding.sparse,
-        },
-        "source": source,
-    }
+class _Strict(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """A part of the file that affects the scores or the ball."""
 
 
-class _Damaged(ValueError):
-    pass
+class LabelPart(_Strict):
+    column: str
+    negative: str
+    positive: str
+    rest: bool
 
 
-def _get(part: dict[str, Any], key: str, *kinds: type) -> Any:
-    if key not in part or type(part[key]) not in kinds:
-        raise _Damaged(f"{quoted(key)} is missing or of the wrong type")
-    return part[key]
+class SettingsPart(_Strict):
+    radius: Finite
+    kappa: Positive | Literal["inf"]
+    norm: Positive | Literal["inf"]
+    fit_intercept: bool
 
 
-def _list(part: dict[str, Any], key: str, *kinds: type) -> tuple[Any, ...]:
-    items = tuple(_get(part, key, list))
-    if not set(map(type, items)) <= set(kinds):
-        raise _Damaged(f"{quoted(key)} holds a value of the wrong type")
-    return items
+class Certificate(msgspec.Struct):
+    status: str
+    solver: str
+    solver_version: str
+    objective: Finite
+    tol: Finite
+    lower_bound: Finite | None
+    gap: Finite | None
+    rows: Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 
-def _floats(part: dict[str, Any], key: str, size: int) -> Floats:
-    values = np.array(_list(part, key, int, float), dtype=np.float64)
-    if len(values) != size or not np.isfinite(values).all():
-        raise _Damaged(f"{quoted(key)} must hold {size:,} finite numbers")
-    return values
+class EncodedPart(_Strict):
+    intercept: Finite
+    coef: list[Finite]
 
 
-def _encoding(part: dict[str, Any]) -> Encoding:
-    columns, described = _list(part, "columns", str), _get(part, "levels", dict)
-    levels = {
-        name: Levels(_list(of, "kept", str), _list(of, "pooled", str), _get(of, "missing", bool))
-        for name, of in ((name, _get(described, name, dict)) for name in described)
-    }
-    if not 0 < len(columns) == len({*columns, *levels}) or not all(of.groups for of in levels.values()):
-        raise _Damaged("its columns and their levels do not agree")
-    size = len(columns) + sum(len(of.features) - 1 for of in levels.values())
-    fill, center, scale = (_floats(part, key, size) for key in ("fill", "center", "scale"))
-    if scale.min() <= 0:
-        raise _Damaged("a scale is not positive")
-    return Encoding(columns, levels, fill, center, scale, _get(part, "sparse", bool))
+class LevelsPart(_Strict):
+    kept: tuple[str, ...]
+    pooled: tuple[str, ...]
+    missing: bool
 
 
-def _schema(about: dict[str, Any], source: dict[str, Any], encoding: Encoding) -> Schema:
-    column, negative, positive = (_get(about, key, str) for key in ("column", "negative", "positive"))
-    label = Label(column, negative, positive, _get(about, "rest", bool))
-    schema = Schema(
-        label,
-        _list(source, "columns", str),
-        _get(source, "header", bool),
-        missing=_list(source, "missing", str),
-        first_index=_get(source, "first_index", int, _NONE),
-        **{key: _get(source, key, str, _NONE) for key in ("separator", "decimal", "encoding")},
+class EncodingPart(_Strict):
+    columns: tuple[str, ...]
+    levels: dict[str, LevelsPart]
+    fill: list[Finite]
+    center: list[Finite]
+    scale: list[Positive]
+    sparse: bool
+    indicators: list[str] = []
+    limits: dict[str, tuple[Finite, Finite]] = {}
+
+
+class SourcePart(_Strict):
+    columns: tuple[str, ...]
+    header: bool
+    separator: str | None
+    decimal: Literal[".", ","] | None
+    encoding: str | None
+    missing: tuple[str, ...]
+    first_index: Literal[0, 1] | None
+    weights: str | None = None
+
+
+class TrainingPart(msgspec.Struct):
+    low: list[Finite]
+    high: list[Finite]
+    gaps: list[Share]
+    quantiles: list[list[Finite]]
+    shares: dict[str, list[Share]]
+
+
+class Document(_Strict):
+    format: str
+    format_version: int
+    label: LabelPart
+    settings: SettingsPart
+    certificate: Certificate
+    intercept: Finite
+    coefficients: dict[str, Finite]
+    encoded: EncodedPart
+    encoding: EncodingPart
+    source: SourcePart
+    training: TrainingPart | None = None
+
+
+def to_text(model: Mapping[str, Any]) -> str:
+    """The file's text, from the fields of a ``SavedModel``."""
+    encoding, ball, profile, source = (
+        model["encoding"],
+        model["ball"],
+        model["profile"],
+        asdict(model["schema"]),
     )
-    if label.negative == label.positive:
-        raise _Damaged("its two classes are the same")
-    described = schema.first_index is not None or {label.column, *encoding.columns} <= set(schema.columns)
-    if not described or schema.first_index not in (None, 0, 1) or schema.decimal not in (None, ".", ","):
-        raise _Damaged("'source' does not describe its columns")
+    coefficients, intercept = encoding.in_file_units(model["coef"], model["intercept"])
+    settings: Any = {name: json_number(getattr(ball, name)) for name in ("radius", "kappa", "norm")}
+    document = Document(
+        FORMAT,
+        VERSION,
+        LabelPart(**source.pop("label")),
+        SettingsPart(**settings, fit_intercept=bool(model["fit_intercept"])),
+        Certificate(**model["certificate"]),
+        intercept,
+        coefficients,
+        EncodedPart(model["intercept"], model["coef"]),
+        EncodingPart(
+            encoding.columns,
+            {name: LevelsPart(**vars(levels)) for name, levels in encoding.levels.items()},
+            encoding.fill,
+            encoding.center,
+            encoding.scale,
+            bool(encoding.sparse),
+            [name for name in encoding.columns if name in encoding.indicators],
+            dict(encoding.limits),
+        ),
+        SourcePart(**source),
+        profile and TrainingPart(**vars(profile)),
+    )
+    plain = msgspec.to_builtins(document, enc_hook=lambda array: array.tolist())
+    return json.dumps(plain, indent=1, ensure_ascii=False, allow_nan=False)
+
+
+def _require(condition: Any, complaint: str) -> None:
+    if not condition:
+        raise ValueError(complaint)
+
+
+def _encoding(part: EncodingPart) -> Encoding:
+    levels = {name: Levels(of.kept, of.pooled, of.missing) for name, of in part.levels.items()}
+    fill, center, scale = map(np.array, (part.fill, part.center, part.scale))
+    encoding = Encoding(
+        part.columns, levels, fill, center, scale, part.sparse, frozenset(part.indicators), part.limits
+    )
+    _require(
+        0 < len(part.columns) == len({*part.columns, *levels})
+        and all(of.groups for of in levels.values())
+        and {*part.indicators, *part.limits} <= set(encoding.number_columns)
+        and all(low <= high for low, high in part.limits.values()),
+        "its columns do not agree with their levels, indicators or limits",
+    )
+    size = len(encoding.feature_names)
+    _require(
+        size == len(fill) == len(center) == len(scale),
+        f"'fill', 'center' and 'scale' must each hold {size:,} numbers",
+    )
+    return encoding
+
+
+def _schema(document: Document) -> Schema:
+    label = Label(**msgspec.structs.asdict(document.label))
+    schema = Schema(label, **msgspec.structs.asdict(document.source))
+    _require(label.negative != label.positive, "its two classes are the same")
+    used = {label.column, *document.encoding.columns, schema.weights or label.column}
+    _require(
+        schema.first_index is not None or used <= set(schema.columns),
+        "'source' does not describe its columns",
+    )
     return schema
 
 
-def _certificate(part: dict[str, Any]) -> dict[str, Any]:
-    found = {key: _get(part, key, *kinds) for key, kinds in CERTIFICATE.items()}
-    if not all(math.isfinite(value) for value in found.values() if isinstance(value, int | float)):
-        raise _Damaged("its certificate holds a number that is not finite")
-    return found
-
-
-def _fields(document: dict[str, Any]) -> dict[str, Any]:
-    settings, encoded = _get(document, "settings", dict), _get(document, "encoded", dict)
-    encoding = _encoding(_get(document, "encoding", dict))
-    coef, intercept = (
-        _floats(encoded, "coef", len(encoding.scale)),
-        float(_get(encoded, "intercept", int, float)),
+def _profile(part: TrainingPart, encoding: Encoding) -> Profile:
+    groups = {name: len(levels.groups) for name, levels in encoding.levels.items()}
+    _require(
+        {len(part.low), len(part.high), len(part.gaps), len(part.quantiles)} == {len(encoding.number_columns)}
+        and len(set(map(len, part.quantiles))) <= 1
+        and {name: len(shares) for name, shares in part.shares.items()} == groups,
+        "'training' does not describe its columns",
     )
+    low, high, gaps, quantiles = map(np.array, (part.low, part.high, part.gaps, part.quantiles))
+    return Profile(low, high, gaps, quantiles, {name: np.array(of) for name, of in part.shares.items()})
+
+
+def _fields(document: Document) -> dict[str, Any]:
+    encoding, encoded, settings = _encoding(document.encoding), document.encoded, document.settings
+    _require(len(encoded.coef) == len(encoding.scale), f"'coef' must hold {len(encoding.scale):,} numbers")
     # The coefficients are there twice, so a changed digit shows, and an edit is never silently ignored.
     with np.errstate(over="ignore", invalid="ignore"):
-        slopes, offset = encoding.in_file_units(coef, intercept)
-    written, constant = _get(document, "coefficients", dict), _get(document, "intercept", int, float)
-    pairs = [
-        (offset, constant),
-        *((slope, _get(written, name, int, float)) for name, slope in slopes.items()),
-    ]
-    if len(written) != len(slopes) or not all(
-        math.isfinite(a) and math.isclose(a, b, rel_tol=1e-12) for a, b in pairs
-    ):
-        raise _Damaged("its coefficients do not agree with their encoded form")
+        slopes, offset = encoding.in_file_units(encoded.coef, encoded.intercept)
+    written = document.coefficients
+    _require(
+        slopes.keys() == written.keys()
+        and math.isclose(offset, document.intercept, rel_tol=1e-12)
+        and all(math.isclose(slope, written[name], rel_tol=1e-12) for name, slope in slopes.items()),
+        "its coefficients do not agree with their encoded form",
+    )
     return {
-        "schema": _schema(_get(document, "label", dict), _get(document, "source", dict), encoding),
+        "schema": _schema(document),
         "encoding": encoding,
-        "coef": coef,
-        "intercept": intercept,
-        **vars(Ball(*(_get(settings, key, int, float, str) for key in ("radius", "kappa", "norm")))),
-        "fit_intercept": _get(settings, "fit_intercept", bool),
-        "certificate": _certificate(_get(document, "certificate", dict)),
+        "coef": np.array(encoded.coef),
+        "intercept": encoded.intercept,
+        "ball": Ball(settings.radius, settings.kappa, settings.norm),
+        "fit_intercept": settings.fit_intercept,
+        "certificate": msgspec.structs.asdict(document.certificate),
+        "profile": document.training and _profile(document.training, encoding),
     }
+
+
+def _from_format_1(content: Any, kind: Any) -> Any:
+    """Format 1 is the required fields of format 2. It allowed any other keys, and gave them no meaning."""
+    if not isinstance(content, dict):
+        return content
+    if isinstance(kind, msgspec.inspect.DictType):
+        return {key: _from_format_1(value, kind.value_type) for key, value in content.items()}
+    known = {field.name: field.type for field in getattr(kind, "fields", ()) if field.required}
+    return {key: _from_format_1(value, known[key]) for key, value in content.items() if key in known}
 
 
 def from_file(file: IO[bytes]) -> dict[str, Any]:
     """The fields of a ``SavedModel``. An error's message continues the name of the file."""
-    remedy = "Write it again with solve --save."
-    content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
+    text = file.read(MAX_BYTES + 1)
+    if len(text) > MAX_BYTES:
         raise InputError(f"is larger than the limit of {MAX_BYTES // 10**6} MB for a model file.")
     try:
-        document = json.loads(content)
+        content = json.loads(text)  # unlike msgspec, it takes the byte order mark that an editor may add
     except (ValueError, RecursionError):
         raise InputError(
-            f"is not a model file, or is damaged or cut off: it is not valid JSON. {remedy}"
+            "is not a model file, or is damaged or cut off: it is not valid JSON. Save the model again."
         ) from None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InputError("is not a pyomo-drlr model file. Give a file that solve --save wrote.")
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise InputError("is not a pyomo-drlr model file. Give the file of a saved model.")
+    version = content.get("format_version")
+    if isinstance(version, int) and version > VERSION:
+        raise InputError(
+            f"has format version {version}, newer than this release reads ({VERSION}). Upgrade pyomo-drlr."
+        )
     try:
-        version = _get(document, "format_version", int)
-        if version == VERSION:
-            return _fields(document)
-        if version < VERSION:
-            raise _Damaged(f"there is no format version {version}")
+        _require(version in (1, VERSION), "'format_version' is missing or unknown")
+        if version == 1:
+            content = _from_format_1(content, msgspec.inspect.type_info(Document))
+        return _fields(msgspec.convert(content, Document))
+    except msgspec.ValidationError as error:
+        raise InputError(
+            f"is damaged, or uses a feature of a later release: {error}. "
+            "Upgrade pyomo-drlr, or save the model again."
+        ) from None
     except (ValueError, OverflowError) as error:
-        raise InputError(f"is damaged: {str(error).rstrip('.')}. {remedy}") from None
-    raise InputError(
-        f"has format version {version}, newer than this release reads ({VERSION}). Upgrade pyomo-drlr."
-    )
+        raise InputError(f"is damaged: {str(error).rstrip('.')}. Save the model again.") from None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,13 +12,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..core.ball import Ball, InBall
 from ..support.errors import InputError
 from ..support.files import StrPath, atomic_path
 from ..support.wording import counted, place
 from ..tables.columns.values import Floats
 from ..tables.encoding.mapping import Encoding, is_sparse
+from ..tables.encoding.profile import Profile
 from ..tables.reading.table import Table
-from ..tables.sample import Sample, read_sample
+from ..tables.sample import Sample, notes_on_new_rows, read_sample
 from ..tables.schema import Schema, features_of
 from . import model_file
 from .predictions import probability
@@ -31,23 +32,23 @@ _BATCH_CELLS = 20_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SavedModel:
+class SavedModel(InBall):
     """An encoding and its coefficients, with the settings and the certificate of the fit.
 
     ``coef`` and ``intercept`` apply to encoded rows; ``coefficients`` has them in the file's own units.
     Methods take ``rows`` as a path, a ``Table``, a data frame or dict (matched by name) or an array (by
-    position). With a path, they also take the keywords of ``read_table``.
+    position). With a path, they also take the keywords of ``read_table``. ``profile`` describes the training
+    rows; a model from a file in format 1 has none.
     """
 
     schema: Schema
     encoding: Encoding
     coef: Floats
     intercept: float
-    radius: float
-    kappa: float
-    norm: float
+    ball: Ball
     fit_intercept: bool
     certificate: Mapping[str, Any]
+    profile: Profile | None = None
 
     @classmethod
     def from_fit(
@@ -59,16 +60,15 @@ class SavedModel:
                 f"The solution has {len(solution.coef)} coefficients, which do not fit {encoding}."
             )
         facts = solution.to_dict() | {"rows": len(sample.y)}
-        certificate = {key: facts[key] for key in model_file.CERTIFICATE}
-        ball = solution.radius, solution.kappa, solution.norm
         return cls(
             sample.schema,
             encoding,
             solution.coef,
             float(solution.intercept),
-            *ball,
+            solution.ball,
             fit_intercept,
-            certificate,
+            {key: facts[key] for key in model_file.Certificate.__struct_fields__},
+            Profile.of(sample.X, encoding),
         )
 
     def __repr__(self) -> str:
@@ -88,13 +88,15 @@ class SavedModel:
         return self.encoding.coefficient_table(self.coef)
 
     def save(self, path: StrPath) -> None:
-        text = json.dumps(model_file.to_document(vars(self)), indent=1, ensure_ascii=False, allow_nan=False)
+        text = model_file.to_text(vars(self))
         with atomic_path(path) as scratch:
             scratch.write_text(text + "\n", encoding="utf-8")
 
     def read(self, rows: StrPath | Table | pd.DataFrame, **options: Any) -> Sample:
         """Labelled rows, read as the training file was. ``encoding.transform`` takes their ``X``."""
-        return read_sample(rows, self.schema, self.encoding, **options)
+        return read_sample(
+            self.schema.read(rows, self.encoding, **options), self.schema, self.encoding, self.profile
+        )
 
     def features(self, rows: Any, **options: Any) -> Any:
         """The columns that the model uses, not yet encoded."""
@@ -102,6 +104,10 @@ class SavedModel:
             return features_of(self.schema.read(rows, self.encoding, **options), self.encoding)
         X = self.encoding.select(rows)
         return X if is_sparse(X) else self.schema.masked(X)
+
+    def notes(self, rows: Any, **options: Any) -> list[str]:
+        """The cells that get filled in, new categories, and columns far outside the training range."""
+        return notes_on_new_rows(self.features(rows, **options), self.encoding, self.profile)
 
     def decision_function(self, rows: Any, **options: Any) -> Floats:
         """Each row's log-odds of the positive class."""
@@ -130,7 +136,7 @@ class SavedModel:
 
 
 def load_model(path: StrPath) -> SavedModel:
-    """Read a file that ``solve --save`` or ``SavedModel.save`` wrote. No code in it can run."""
+    """Read a file that ``SavedModel.save`` or the solve command wrote. No code in it can run."""
     try:
         with Path(path).expanduser().open("rb") as file:
             return SavedModel(**model_file.from_file(file))

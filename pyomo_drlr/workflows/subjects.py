@@ -15,10 +15,10 @@ import scipy.sparse as sp
 from ..core.results import Solution
 from ..core.scenario import Units
 from ..support.errors import InputError
-from ..support.wording import counted, listed, names
-from ..tables.reading.table import Table, find_columns
-from ..tables.sample import Sample
-from .analysis.rows import column_weights
+from ..support.wording import listed, option
+from ..tables.encoding.mapping import select_columns
+from ..tables.reading.table import Table, as_frame, find_columns
+from ..tables.sample import Sample, later_weights, read_sample
 from .saved_model import SavedModel
 
 NOT_LOG_ODDS = (
@@ -46,42 +46,48 @@ class Subject:
 
 def _by_name(X: Any, wanted: Sequence[Any]) -> Any:
     """A data frame's columns in the model's order. An array has no names, and is taken as it is."""
-    if not hasattr(X, "columns"):
-        return X
-    given = list(X.columns)
-    if given == list(wanted):
-        return X
-    known = set(given)
-    if absent := [name for name in wanted if name not in known]:
-        raise InputError(
-            f"X lacks {counted(len(absent), 'column')} that the model needs: {names(absent)}. "
-            f"Add or rename them; it has {names(given)}."
-        )
-    return X[list(wanted)]
+    frame = as_frame(X) if hasattr(X, "columns") else X
+    return select_columns(frame, wanted) if isinstance(frame, pd.DataFrame) else X
 
 
 def of_saved(model: SavedModel, X: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> Subject:
-    sample = None
+    """A saved model. Unless ``weights`` are given, the column that weighted its training rows applies."""
+    sample, schema = None, model.schema
+    if isinstance(X, str | os.PathLike | Table) or (y is None and isinstance(X, pd.DataFrame)):
+        X = schema.read(X, model.encoding, **options)
+    frame = X.frame if isinstance(X, Table) else X
+    if isinstance(weights, str):
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError("The rows have no named columns. Give the weights as an array.")
+        column = find_columns(weights, list(map(str, frame.columns)), option("sample_weight"))[0]
+        schema, weights = replace(schema, weights=column), None
+    elif weights is not None:
+        schema = replace(schema, weights=None)
     if y is None:
-        if not isinstance(X, str | os.PathLike | Table | pd.DataFrame):
+        if not isinstance(X, Table):
             raise InputError("Give the labels as y, or give a file or data frame that has the label column.")
-        if isinstance(weights, str):
-            table = model.schema.read(X, model.encoding, **options)
-            column = find_columns(weights, table.frame.columns.tolist(), "--weights")[0]
-            weights = column_weights(table, sample := model.read(table), column)
-        else:
-            sample = model.read(X, **options)
-        X, y, notes = sample.X, sample.y, list(sample.notes)
+        sample = read_sample(X, schema, model.encoding, model.profile)
+        X, y, found, notes = sample.X, sample.y, sample.weights, list(sample.notes)
     else:
-        X = model.features(X, **options)
-        notes = model.encoding.notes(X)
+        X = model.features(X)
+        found, notes = later_weights(frame, schema.weights)
+        notes += model.notes(X)
         signs = model.schema.label.signs(pd.Series(np.ravel(y)))
         if np.isnan(signs).any():
             raise InputError("y has missing labels. Leave those rows out.")
         y = model.schema.label.values(signs > 0)
     encoding = model.encoding
     classifier = model.coef, model.intercept, model.classes, encoding.feature_names
-    return Subject(encoding.transform(X), y, *classifier, encoding, model, sample, notes, weights)
+    return Subject(
+        encoding.transform(X),
+        y,
+        *classifier,
+        encoding,
+        model,
+        sample,
+        notes,
+        found if weights is None else weights,
+    )
 
 
 def of_estimator(model: Any, X: Any, y: Any) -> Subject:

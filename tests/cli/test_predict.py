@@ -69,6 +69,19 @@ def test_a_bad_cell_leaves_no_output_and_a_flag_mends_it(tmp_path, capsys):
     assert main([*arguments, "--missing", "old"]) == 0
 
 
+def test_redirected_output_is_utf_8_whatever_the_locale(tmp_path, monkeypatch):
+    _, arguments = command(tmp_path, FRAME.assign(ill=FRAME.ill.map({"yes": "是", "no": "否"})))
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(raw := io.BytesIO(), encoding="cp1252"))
+    assert main(arguments) == 0
+    assert "是," in raw.getvalue().decode("utf-8")
+
+
+def test_a_column_in_other_units_is_named(tmp_path, capsys):
+    _, arguments = command(tmp_path, new=FRAME.assign(rate=100 * FRAME.rate).to_csv(index=False))
+    assert main(arguments) == 0
+    assert "far outside the training range in 1 column: 'rate'" in capsys.readouterr().err
+
+
 def test_neither_pyomo_nor_scikit_learn_is_imported(tmp_path):
     _, arguments = command(tmp_path)
     script = (

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import check_estimator
 
 from pyomo_drlr import InputError, TableEncoder, label_table
@@ -21,6 +22,46 @@ X, Y = FRAME.drop(columns="ill"), FRAME.ill
 def test_passes_the_checks_of_scikit_learn():
     results = check_estimator(TableEncoder(), on_fail=None, on_skip=None)
     assert [result["check_name"] for result in results if result["status"] == "failed"] == []
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_get_feature_names_out_error",
+        "check_set_output_transform",
+    ],
+)
+def test_passes_the_checks_of_feature_names(check):
+    getattr(estimator_checks, check)("TableEncoder", TableEncoder())
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, pd.DataFrame])
+def test_takes_its_names_from_a_column_transformer(wrap):
+    rows = wrap(X[["age", "rate", "city"]].to_numpy())
+    fit = make_column_transformer((TableEncoder(), [2, 1]), verbose_feature_names_out=False).fit(rows)
+    assert fit.get_feature_names_out().tolist() == ["x2=New York", "x2=São Paulo", "x2=Zürich", "x1"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "gaps", "marked"), [(300, 9, False), (300, 10, True), (300, 295, False), (20_000, 15, False)]
+)
+def test_gaps_get_an_indicator_where_they_are_common(rows, gaps, marked):
+    frame = pd.DataFrame({"x": np.where(np.arange(rows) < gaps, np.nan, np.arange(rows) / 7)})
+    encoded = TableEncoder().fit_transform(frame)
+    assert encoded[:, 1:].ravel().tolist() == (frame.x.isna().tolist() if marked else [])
+
+
+def test_na_is_a_level_where_the_type_says_so():
+    fit = TableEncoder("none").fit(pd.DataFrame({"region": pd.Categorical(["NA", "EU", "AS"])}))
+    assert fit.transform(pd.DataFrame({"region": ["NA", "EU"]})).tolist() == [[0, 0, 1], [0, 1, 0]]
+
+
+def test_a_samples_encoder_is_sparse_where_that_is_faster():
+    sample = label_table(pd.DataFrame({"shop": [f"s{i % 150}" for i in range(900)], "y": [0, 1, 1] * 300}))
+    assert sp.issparse(sample.encoder().fit_transform(sample.X))
+    assert not sp.issparse(TableEncoder().fit_transform(sample.X))
 
 
 def test_weights_that_count_give_the_encoding_of_repeated_rows():
@@ -50,6 +91,7 @@ def test_works_in_a_pipeline_on_a_raw_frame():
         *cities,
         "smoker=True",
         "rate",
+        "rate=(missing)",
     ]
 
 
@@ -58,10 +100,11 @@ def test_gaps_rare_levels_and_unseen_levels():
         {"x": [1.0, 3.0, np.nan] * 100, "c": ["red"] * 200 + ["blue"] * 88 + [None] * 10 + ["teal", "pink"]}
     )
     encoding = TableEncoder("none").fit(frame).encoding_
-    assert encoding.feature_names == ("x", "c=(missing)", "c=blue", "c=red", "c=(other)")
+    assert encoding.feature_names == ("x", "x=(missing)", "c=(missing)", "c=blue", "c=red", "c=(other)")
     new = pd.DataFrame({"c": ["RED", None, "teal", "gold"], "x": pd.array([None, 5, 0, 0], dtype="Int64")})
-    expected = [[2, 0, 0, 1, 0], [5, 1, 0, 0, 0], [0, 0, 0, 0, 1], [0, 0, 0, 0, 1]]
+    expected = [[2, 1, 0, 0, 1, 0], [5, 0, 1, 0, 0, 0], [0, 0, 0, 0, 0, 1], [0, 0, 0, 0, 0, 1]]
     assert encoding.transform(new).tolist() == expected
+    assert encoding.one_hot_blocks == {"x": range(1, 2), "c": range(2, 6)}
     assert "1 missing cell" in encoding.notes(new)[0]
     assert "1 cell with an unseen category" in encoding.notes(new)[1]
 
@@ -101,6 +144,7 @@ def test_libsvm_stays_sparse_and_gives_the_objective_of_the_csv(tmp_path, fit_in
 
 def test_very_many_levels_give_the_same_matrix_as_a_sparse_one(monkeypatch):
     frame = X.assign(shop=[f"s{i % 40}" for i in range(300)])[["age", "shop", "smoker", "rate"]]
+    frame = frame.assign(age=frame.age.mask(frame.rate > 1))
     dense = TableEncoder().fit_transform(frame)
     monkeypatch.setattr(encoder, "_DENSE_CELLS", 100)
     sparse = TableEncoder().fit_transform(frame)

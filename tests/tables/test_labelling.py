@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from pyomo_drlr import InputError, label_table, read_table
+from pyomo_drlr.tables.reading.table import as_table
 from tests.tables.helpers import patients, sample_of, written
 
 FRAME = patients(100)
@@ -41,7 +44,7 @@ def test_target_by_name_or_position(target):
 
 
 def test_many_values_are_listed_with_the_columns_that_could_be_the_label():
-    with pytest.raises(InputError, match=r"'New York' \(\d+\), .*--positive.*--target: 'smoker', 'ill'"):
+    with pytest.raises(InputError, match=r"'New York' \(\d+\), .*positive=.*target=: 'smoker', 'ill'"):
         label_table(FRAME, "city")
     sample = label_table(FRAME, "city", positive="zürich")
     assert sample.classes == ("not Zürich", "Zürich")
@@ -88,6 +91,16 @@ def test_rows_without_a_label_are_counted(tmp_path):
         ("seen", pd.date_range("2020-01-01", periods=100), "dates"),
         ("seen", ["31/01/2024", "01/02/2024"] * 50, "dates"),
         ("start_date", RNG.integers(44_000, 45_000, 100), "dates"),
+        ("EmployeeNumber", 3 * np.arange(100) + 3, "ids"),
+        ("badge_number", np.cumsum(RNG.integers(1, 90, 100)) + 9, "ids"),
+        ("Invoice No.", RNG.permutation(150)[:100] + 700, "ids"),
+        ("Unnamed: 0", RNG.permutation(150)[:100] + 9, "ids"),
+        ("reynolds_number", RNG.permutation(10**5)[:100], None),
+        ("order_date", 20240100 + RNG.integers(1, 29, 100), "dates"),
+        ("Timestamp", RNG.integers(16 * 10**11, 17 * 10**11, 100), "dates"),
+        ("valid_to_date", RNG.integers(44_000, 45_000, 100), "dates"),
+        ("sales_to_date", RNG.integers(20_000, 50_000, 100), None),
+        ("balance_at_due_date", RNG.integers(20_000, 900_000, 100), None),
         ("site", ["A"] * 100, "one value"),
         ("gap", np.full(100, np.nan), "empty"),
         ("paid", RNG.permutation(5000)[:100] + 9, None),
@@ -156,6 +169,84 @@ ILL = (FRAME.ill == "yes").to_numpy()
 )
 def test_a_column_that_gives_the_label_away_is_pointed_out(values):
     assert "leak of the label: 'outcome'." in with_column("outcome", values).notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("pair", "noted"),
+    [
+        (("default", "not default"), True),
+        (("Fraud", "NON-FRAUD"), True),
+        (("paid", "unpaid"), True),
+        (("ja", "nein"), True),
+        (("no", "yes"), False),
+        (("benign", "notable"), False),
+    ],
+)
+def test_a_positive_class_that_reads_as_a_negation_is_pointed_out(pair, noted):
+    frame = FRAME.assign(ill=np.where(ILL, *pair))
+    assert label_table(frame).classes == pair
+    assert any(f"positive={pair[0]!r}" in note for note in label_table(frame).notes) == noted
+    assert label_table(frame, positive=pair[1]).notes == ()
+
+
+def test_the_note_names_the_option_that_keeps_the_column():
+    days = np.arange(100) + 44_000
+    assert "numeric= keeps" in with_column("start_date", days).notes[0]
+    assert "start_date" in with_column("start_date", days, numeric=["start_date"]).X
+
+
+def test_what_the_file_declares_is_believed():
+    frame = FRAME.assign(code=pd.Categorical(["1", "2", "3"] * 33 + ["x"]))
+    table = replace(as_table(frame), declared=frozenset({"code"}), row_names="age")
+    sample = label_table(table, "ill")
+    assert (sample.X.code.nunique(), sample.left_out) == (4, {"age": "row names"})
+    assert "age" in label_table(table, "ill", numeric=["age"]).X
+
+
+VISITS, WHO = patients(600), np.arange(600) // 5
+
+
+@pytest.mark.parametrize("drop", [False, True])
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("patient_id", WHO), ("Patient", [f"P{i:03}" for i in WHO]), ("customer_no", WHO + 1)],
+)
+def test_an_id_with_a_few_rows_each_groups_them_and_is_no_feature(name, values, drop):
+    sample = label_table(VISITS.assign(**{name: values}), "ill", drop=[name] * drop)
+    assert name not in sample.X
+    assert sample.groups.tolist() == WHO.tolist()
+    assert "stay in one fold (120 groups). groups=" in sample.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "labelling"),
+    [
+        ("store_id", WHO % 25, {}),
+        ("zip_code", WHO, {}),
+        ("patient_id", WHO, {"categorical": ["patient_id"]}),
+    ],
+)
+def test_other_codes_stay_categories(name, values, labelling):
+    frame = VISITS.assign(**{name: values})
+    sample = label_table(frame, "ill", **labelling)
+    assert (sample.X[name].dtype, sample.groups) == ("category", None)
+
+
+def test_several_ids_are_joined_unless_that_leaves_too_few_groups():
+    def groups(**ids):
+        return label_table(VISITS.assign(**ids), "ill").groups.tolist()
+
+    assert groups(patient_id=WHO, family_id=WHO // 2) == (WHO // 2).tolist()
+    assert groups(patient_id=WHO, doctor_id=np.arange(600) % 59) == WHO.tolist()
+    assert len(set(groups(patient_id=np.where(WHO < 2, np.nan, WHO)))) == 118 + 10
+
+
+def test_given_weights_and_groups_follow_the_labelled_rows():
+    frame = VISITS.assign(patient_id=WHO, w=WHO + 1.0, ill=VISITS.ill.mask(WHO == 0)).set_axis(WHO)
+    sample = label_table(frame, "ill", weights="w", groups="city")
+    assert sample.weights.tolist() == (WHO[5:] + 1).tolist()
+    assert len(set(sample.groups)) == 3
+    assert sample.left_out == {"w": "weights", "city": "groups", "patient_id": "ids"}
 
 
 def test_a_clean_table_has_no_notes():

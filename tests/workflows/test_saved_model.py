@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from pyomo_drlr.tables.reading.table import match_names
 from scipy.special import expit
 
-from pyomo_drlr import InputError, label_table, load_model, read_table
+from pyomo_drlr import InputError, audit, label_table, load_model, read_table
+from pyomo_drlr.tables.reading.table import match_names
 from tests.tables.helpers import fitted, patients, sample_of, written
 
 FRAME = patients()
@@ -42,9 +42,67 @@ def test_format_1_stays_readable():
     assert model.kappa == math.inf
 
 
-def test_format_1_is_what_gets_written(tmp_path):
-    load_model(FORMAT_1).save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(FORMAT_1.read_text())
+def test_format_1_migrates_whole_and_without_its_unknown_keys(tmp_path):
+    old = json.loads(FORMAT_1.read_text())
+    annotated = old | {"owner": "lab", "encoding": old["encoding"] | {"indicators": ["dose"]}}
+    load_model(written(tmp_path, json.dumps(annotated))).save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text()) == old | {"format_version": 2}
+
+
+MESSY = FRAME.assign(
+    rate=FRAME.rate.mask(FRAME.age < 35), age=FRAME.age.mask(FRAME.index == 4, 9999), w=1.0 + FRAME.smoker
+)
+
+
+@pytest.fixture(scope="module")
+def messy(tmp_path_factory):
+    """A model with every optional field, and its file."""
+    model = fitted(label_table(MESSY, "ill", weights="w"))[0]
+    model.save(path := tmp_path_factory.mktemp("messy") / "model.json")
+    return model, path
+
+
+def test_a_row_is_scored_by_hand_as_the_manual_says(messy):
+    model, path = messy
+    document = json.loads(path.read_text(encoding="utf-8"))
+    limits = document["encoding"]["limits"]
+    assert (list(limits), document["encoding"]["indicators"]) == (["age"], ["rate"])
+    fill = dict(zip(document["coefficients"], document["encoding"]["fill"], strict=True))
+    scores = []
+    for row in MESSY.to_dict("records"):
+        values = {f"city={row['city']}": 1, f"smoker={row['smoker']}": 1}
+        for name in ("age", "income", "rate"):
+            low, high = limits.get(name, (-math.inf, math.inf))
+            missing = not low <= row[name] <= high
+            values |= {name: fill[name] if missing else row[name], f"{name}=(missing)": missing}
+        terms = [slope * values.get(name, 0) for name, slope in document["coefficients"].items()]
+        scores.append(document["intercept"] + sum(terms))
+    np.testing.assert_allclose(model.decision_function(MESSY), scores, atol=1e-12)
+    assert load_model(path).decision_function(MESSY).tolist() == model.decision_function(MESSY).tolist()
+    assert load_model(path).profile.quantiles.tolist() == model.profile.quantiles.tolist()
+
+
+def test_an_audit_uses_the_weight_column_of_training(messy):
+    model, path = messy
+    wrong = model.predict(MESSY) != MESSY.ill
+    weighted = np.average(wrong, weights=MESSY.w)
+    assert abs(weighted - wrong.mean()) > 0.001
+    assert audit(path, MESSY).risk.empirical == pytest.approx(weighted)
+    assert audit(path, MESSY.drop(columns="ill"), MESSY.ill).risk.empirical == pytest.approx(weighted)
+    assert audit(path, MESSY, sample_weight=np.ones(60)).risk.empirical == pytest.approx(wrong.mean())
+    without = audit(path, MESSY.drop(columns="w"))
+    assert without.risk.empirical == pytest.approx(wrong.mean())
+    assert any("no column 'w'" in note for note in without.notes)
+
+
+@pytest.mark.parametrize("part", ["label", "settings", "encoded", "encoding", "source", None])
+def test_an_unknown_field_that_may_change_the_results_is_refused(tmp_path, messy, part):
+    document = json.loads(messy[1].read_text(encoding="utf-8"))
+    document["training"]["later"] = document["certificate"]["later"] = 1
+    assert load_model(written(tmp_path, json.dumps(document))).radius == 0.02
+    document.get(part, document)["later"] = 1
+    with pytest.raises(InputError, match=r"later release.*`later`"):
+        load_model(written(tmp_path, json.dumps(document)))
 
 
 @pytest.mark.parametrize("rows", [1, 2, 60])
@@ -108,7 +166,7 @@ def test_the_training_locale_settles_a_number_only_in_a_file_like_it(tmp_path, t
     fitted(sample_of(tmp_path, training))[0].save(tmp_path / "model.json")
     model, path = load_model(tmp_path / "model.json"), written(tmp_path, new)
     if value is None:
-        with pytest.raises(InputError, match="--decimal"):
+        with pytest.raises(InputError, match="decimal="):
             model.predict(path)
     else:
         assert model.features(path).u.tolist() == [value]
@@ -188,11 +246,11 @@ def test_libsvm_files_with_fewer_or_more_indices(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 2', "newer"),
+        ('"format_version": 1', '"format_version": 3', "newer"),
         ("pyomo-drlr model", "other", "not a pyomo-drlr model"),
         ("}\n", "", "not valid JSON"),
         ('"dose": 0.5', '"dose": 0.6', "do not agree"),
-        ("-4.5", "NaN", "do not agree"),
+        ("-4.5", "NaN", "damaged.*intercept"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused(tmp_path, old, new, message):
@@ -207,8 +265,9 @@ def places(node):
 
 
 @pytest.mark.parametrize("junk", [[[]], {"a": {}}, math.nan, 10**400])
-def test_junk_in_any_field_is_refused(tmp_path, junk):
-    document = json.loads(FORMAT_1.read_text())
+def test_junk_in_any_field_is_refused(tmp_path, messy, junk):
+    document = json.loads(messy[1].read_text(encoding="utf-8"))
+    document["training"]["quantiles"] = [of[:2] for of in document["training"]["quantiles"]]
     for node, key in places(document):
         kept, node[key] = node[key], junk
         with pytest.raises(InputError):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,13 +13,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...support.errors import InputError
-from ...support.wording import names, place, quoted
+from ...support.wording import names, option, place, quoted
 from ..reading.cells import as_text, find_levels, folded, level_key, tidy, written_out
 from ..reading.numerals import read_numeral
 from ..reading.table import Table
 from .values import Floats, Text, chosen, ends, holds_numbers, numbers
 
 _MANY = 20
+_NEGATION = re.compile(r"(?<![^\W_])(no|not|non|none|never|without|nein|nicht|kein|nee)(?![^\W_])")
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Label:
 
     def signs(self, column: pd.Series) -> Floats:
         """+1 or -1 for each row, and NaN where it has no label."""
-        text = Text.of(column)
+        text = Text.of(column, known=[self.negative, self.positive])
         found = find_levels(text.values, [self.negative, self.positive])
         if not self.rest and -1 in found:
             row = text.first_row([at < 0 for at in found])
@@ -85,7 +87,7 @@ def _suggestion(frame: pd.DataFrame, other_than: str) -> str:
     found = [name for name in frame.columns[binary] if name != other_than]
     if not found:
         return "No other column has exactly two values."
-    return f"Columns with two values, for --target: {names(found, 20)}."
+    return f"Columns with two values, for {option('target')}: {names(found, 20)}."
 
 
 def _tally(text: Text, index: pd.Index) -> str:
@@ -96,6 +98,13 @@ def _tally(text: Text, index: pd.Index) -> str:
         f"{quoted(value)} ({f'{count:,}' if count > 1 else place(index, int((text.codes == code).argmax()))})"
         for code, (value, count) in enumerate(zip(text.values, text.counts.tolist(), strict=True))
     )
+
+
+def _negates(word: str, other: str) -> bool:
+    """True for pairs like "not fire" and "fire", "unpaid" and "paid", or "nein" and "ja"."""
+    word, other = word.casefold(), other.casefold()
+    prefixed = word in [prefix + other for prefix in ("un", "in", "ir", "im", "non", "not", "no", "dis")]
+    return prefixed or bool(_NEGATION.search(word) and not _NEGATION.search(other))
 
 
 def choose_label(table: Table, name: str, positive: Any, named: bool) -> tuple[Label, list[str]]:
@@ -113,16 +122,21 @@ def choose_label(table: Table, name: str, positive: Any, named: bool) -> tuple[L
         lone_first = not table.header and len(values) == 3 and (text.codes == text.codes[0]).sum() == 1
         raise InputError(
             f"{subject} has {len(values):,} values, but a label has two: {_tally(text, index)}. "
-            + "If the first row names the columns, pass --header. " * bool(lone_first)
-            + f"--positive VALUE sets one against the rest. {_suggestion(table.frame, name)}"
+            + f"If the first row names the columns, pass {option('header', True)}. " * bool(lone_first)
+            + f"{option('positive', 'VALUE')} sets one against the rest. {_suggestion(table.frame, name)}"
         )
     at = 1 if positive is None else find_levels([tidy(as_text(positive))], values)[0]
     if at < 0:
         raise InputError(
-            f"--positive: {quoted(positive)} is not a value of the label column {quoted(name)}. "
+            f"The positive class {quoted(positive)} is not a value of the label column {quoted(name)}. "
             f"Give one of {_tally(text, index)}."
         )
     if len(values) == 2:
-        return Label(name, values[1 - at], values[at]), []
+        note = (
+            f"The positive class is {quoted(values[1])}, because it sorts last. "
+            f"For probabilities of {quoted(values[0])}, pass {option('positive', values[0])}."
+        )
+        surprising = positive is None and _negates(values[1], values[0])
+        return Label(name, values[1 - at], values[at]), [note] * surprising
     note = f"{quoted(values[at])} is set against the other values of the label: {_tally(text, index)}."
     return Label(name, f"not {values[at]}", values[at], rest=True), [note]

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...support.wording import names
+from ...support.wording import names, option
 from .values import Codes, chosen, ends, holds_numbers, numbers
 
 _ROWS = 5000
 
 
-def _tells(codes: Codes, positive: NDArray[np.bool_]) -> bool:
+def _predicts_label(codes: Codes, positive: NDArray[np.bool_]) -> bool:
     """Whether guessing by level removes nine in ten of the errors of always guessing the commoner class."""
     table = np.bincount(2 * (codes + 1) + positive, minlength=2 * (codes.max() + 2)).reshape(-1, 2)
     return bool(
@@ -44,10 +44,10 @@ def leak_notes(features: pd.DataFrame, positive: NDArray[np.bool_]) -> list[str]
     leaks = np.zeros(len(typed), dtype=bool)
     leaks[typed] = apart | one_sided | (near_copy & (bottom < top))
     for position, column in chosen(frame, ~typed):
-        leaks[position] = _tells(column.array.codes.astype(np.intp), positive)
+        leaks[position] = _predicts_label(column.array.codes.astype(np.intp), positive)
     if not leaks.any():
         return []
     return [
         f"Possible copy or leak of the label: {names(frame.columns[leaks])}. "
-        "If a column is only known after the outcome, leave it out with --drop."
+        f"If a column is only known after the outcome, leave it out with {option('drop')}."
     ]

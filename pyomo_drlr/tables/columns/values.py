@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
@@ -16,13 +16,15 @@ from numpy.typing import NDArray
 
 from ...core.validation import LARGEST_VALUE
 from ...support.errors import InputError
-from ...support.wording import place, quoted
+from ...support.wording import option, place, quoted
 from ..reading.cells import MISSING, as_text, tidy, written_out
 from ..reading.numerals import Numeral, proven_marks, read_numeral, spell
 from ..reading.threads import in_threads
 
 Floats: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.intp]
+
+_SORTED_CELLS = 2**22  # bounds the copy that sorting makes
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +46,17 @@ class Text:
         return cls(np.array([*moved, -1], dtype=np.intp).take(codes), list(seen))
 
     @classmethod
-    def of(cls, column: pd.Series, write: Callable[[Any], str] = written_out) -> Text:
-        """Any column, by the values that occur in it."""
+    def of(
+        cls, column: pd.Series, write: Callable[[Any], str] = written_out, known: Iterable[str] | None = None
+    ) -> Text:
+        """Any column, by the values that occur in it.
+
+        Markers such as NA are missing, unless they are among a model's ``known`` levels or, without those,
+        are categories of the column's type.
+        """
+        missing = MISSING.difference(map(str.lower, known or ()))
         if isinstance(cells := column.array, pd.Categorical):
+            missing = frozenset({""}) if known is None else missing
             codes, found = cells.codes, cells.categories.tolist()
             used = np.zeros(len(found) + 1, dtype=bool)
             used[codes[:2000]] = True
@@ -59,7 +69,9 @@ class Text:
             except TypeError:  # lists and other cells that cannot be hashed
                 codes, distinct = pd.factorize(column.map(str))
             found = distinct.tolist()
-        return cls.tidied(codes, [value if isinstance(value, str) else write(value) for value in found])
+        return cls.tidied(
+            codes, [value if isinstance(value, str) else write(value) for value in found], missing
+        )
 
     @cached_property
     def counts(self) -> Codes:
@@ -95,7 +107,7 @@ def _categories(values: tuple[str, ...]) -> pd.CategoricalDtype:
 
 
 class CellError(InputError):
-    """A cell that cannot be used, before anyone has said in which line and column it is."""
+    """A cell that cannot be used, known only by its position. ``at`` adds its column and line."""
 
     def __init__(self, row: int, cell: str, complaint: str) -> None:
         super().__init__(complaint)
@@ -109,7 +121,9 @@ class CellError(InputError):
 
 def ambiguity(row: int, cell: str) -> CellError:
     both = " or ".join(map(spell, (read_numeral(cell) or ())[:2]))
-    return CellError(row, cell, f"which could be {both}. Pass --decimal '.' or ','.")
+    return CellError(
+        row, cell, f"which could be {both}. Pass {option('decimal', '.')} or {option('decimal', ',')}."
+    )
 
 
 def _check_strays(text: Text, numerals: list[Numeral | None]) -> None:
@@ -128,7 +142,7 @@ def _check_strays(text: Text, numerals: list[Numeral | None]) -> None:
             row,
             cell,
             f"which is not a number like the rest{f' (nor are {others:,} later cells)' if others else ''}. "
-            f"Correct it, or pass --missing {quoted(cell)} if it stands for no value.",
+            f"Correct it, or pass {option('missing', [cell])} if it stands for no value.",
         )
 
 
@@ -169,7 +183,7 @@ def numbers(frame: pd.DataFrame, decimal: str | None = None) -> Floats:
     block[:, typed] = _typed_numbers(frame.iloc[:, typed])
     for position, column in chosen(frame, ~typed):
         try:
-            block[:, position] = text_to_numbers(Text.of(column, as_text), likely=decimal)
+            block[:, position] = text_to_numbers(Text.of(column, as_text, known=()), likely=decimal)
         except CellError as error:
             raise error.at(frame.index, frame.columns[position]) from None
     return block
@@ -189,7 +203,7 @@ def ends(block: Floats) -> tuple[Floats, Floats]:
     return low, high
 
 
-def extremes(block: Floats, frame: pd.DataFrame, used: Any = True) -> tuple[Floats, Floats]:
+def checked_ends(block: Floats, frame: pd.DataFrame, used: Any = True) -> tuple[Floats, Floats]:
     """The ``ends`` of ``numbers(frame)``, refusing a value that is out of range."""
     low, high = ends(block)
     for position in np.flatnonzero(used & (np.fmax(-low, high) > LARGEST_VALUE))[:1].tolist():
@@ -197,7 +211,21 @@ def extremes(block: Floats, frame: pd.DataFrame, used: Any = True) -> tuple[Floa
         cell = spell(block[row, position])
         complaint = (
             f"beyond the limit of {LARGEST_VALUE:g}. "
-            f"Correct it, or pass --missing={cell} if it stands for no value."
+            f"Correct it, or pass {option('missing', [cell])} if it stands for no value."
         )
         raise CellError(row, cell, complaint).at(frame.index, frame.columns[position])
     return low, high
+
+
+def quantiles(block: Floats, shares: Floats) -> Floats:
+    """One row per column: its values at these shares, each below 1, of its sorted cells that are present.
+
+    ``np.nanquantile`` gives the same, but loops over the columns in Python.
+    """
+    found = np.empty((block.shape[1], len(shares)))
+    step = max(_SORTED_CELLS // len(block), 1)
+    for start in range(0, len(found), step):
+        cells = np.sort(block[:, start : start + step].T)
+        ranks = np.outer((~np.isnan(cells)).sum(axis=1), shares).astype(np.intp)
+        found[start : start + step] = np.take_along_axis(cells, ranks, axis=1)
+    return found

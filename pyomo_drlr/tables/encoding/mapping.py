@@ -5,9 +5,10 @@ It needs no scikit-learn, whose import would take most of the time of ``predict`
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +19,8 @@ from numpy.typing import ArrayLike
 from ...core.validation import LARGEST_VALUE
 from ...support.errors import InputError
 from ...support.wording import counted, listed, names, quoted
-from ..columns.values import Codes, Floats, Text, chosen, extremes, numbers
+from ..columns.extreme import Limits
+from ..columns.values import Codes, Floats, Text, checked_ends, chosen, numbers
 from ..reading.cells import distinct_names, find_levels
 from ..reading.table import as_frame, match_names
 from ..reading.threads import in_threads
@@ -34,6 +36,20 @@ def is_sparse(X: Any) -> bool:
 def as_array(X: Any) -> np.ndarray:
     """An array in which the numbers of a list stay numbers beside its words."""
     return np.asarray(X, dtype=None if hasattr(X, "dtype") else object)
+
+
+def select_columns(frame: pd.DataFrame, wanted: Sequence[Any]) -> pd.DataFrame:
+    """The columns that a model needs, in its order. Names match as ``match_names`` has it."""
+    given, needed = list(map(str, frame.columns.tolist())), list(map(str, wanted))
+    if given == needed:
+        return frame
+    found = match_names(needed, distinct_names(given))
+    if absent := [name for name, at in zip(needed, found, strict=True) if at is None]:
+        raise InputError(
+            f"The table lacks {counted(len(absent), 'column')} that the model needs: {names(absent)}. "
+            f"Add or rename them; it has {names(given)}."
+        )
+    return frame.iloc[:, found]
 
 
 @dataclass(frozen=True)
@@ -65,7 +81,9 @@ class Levels:
 class Encoding:
     """Feature j is ``(value - center[j]) / scale[j]``, where a missing value is ``fill[j]``.
 
-    A number column is one feature. A categorical column, one with ``levels``, is features of 0 and 1.
+    A categorical column, one with ``levels``, is features of 0 and 1. A number column is one feature, which
+    for a column in ``indicators`` is followed by a 0/1 feature that marks its missing cells. A number outside
+    its column's ``limits`` counts as missing.
     """
 
     columns: tuple[str, ...]
@@ -74,26 +92,49 @@ class Encoding:
     center: Floats
     scale: Floats
     sparse: bool = False
+    indicators: frozenset[str] = frozenset()
+    limits: Limits = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Encoding({counted(len(self.columns), 'column')} to {counted(len(self.scale), 'feature')})"
 
-    @cached_property
-    def feature_names(self) -> tuple[str, ...]:
-        """A number column's own name, or ``column=level``."""
-        if not self.levels:
-            return self.columns
-        parts = (
-            [f"{name}={level}" for level in self.levels[name].features] if name in self.levels else [name]
-            for name in self.columns
-        )
-        return tuple(distinct_names(feature for part in parts for feature in part))
+    def _features_of(self, name: str) -> list[str]:
+        if name in self.levels:
+            return [f"{name}={level}" for level in self.levels[name].features]
+        return [name, f"{name}=(missing)"] if name in self.indicators else [name]
 
     @cached_property
-    def starts(self) -> Codes:
-        """The position of each column's first feature."""
-        widths = [len(self.levels[name].features) if name in self.levels else 1 for name in self.columns]
-        return np.cumsum([0, *widths[:-1]])
+    def feature_names(self) -> tuple[str, ...]:
+        """A number column's own name, ``column=(missing)``, or ``column=level``."""
+        return tuple(distinct_names(feature for name in self.columns for feature in self._features_of(name)))
+
+    @cached_property
+    def spans(self) -> dict[str, range]:
+        """The positions of each column's features."""
+        stops = itertools.accumulate((len(self._features_of(name)) for name in self.columns), initial=0)
+        return dict(zip(self.columns, itertools.starmap(range, itertools.pairwise(stops)), strict=True))
+
+    @cached_property
+    def one_hot_blocks(self) -> dict[str, range]:
+        """The positions of the 0/1 features, by column: a category's levels, or a number's gap indicator.
+
+        A block of several features is one-hot. A block of one is a 0/1 feature, which for a category of
+        two levels may be standardised.
+        """
+        return {
+            name: span if name in self.levels else span[1:]
+            for name, span in self.spans.items()
+            if name in self.levels or name in self.indicators
+        }
+
+    @cached_property
+    def number_columns(self) -> pd.Index:
+        return pd.Index([name for name in self.columns if name not in self.levels], dtype=object)
+
+    @cached_property
+    def number_features(self) -> Codes:
+        """The position of each number column's own feature."""
+        return np.array([self.spans[name][0] for name in self.number_columns], dtype=np.intp)
 
     @cached_property
     def numeric(self) -> np.ndarray:
@@ -111,72 +152,84 @@ class Encoding:
                     f"{names(self.columns)}. Pass a data frame to match them by name."
                 )
             return X if is_sparse(X) else pd.DataFrame(X, columns=self.columns, copy=False)
-        given = tuple(map(str, X.columns.tolist()))
-        if given == self.columns:
-            return X
-        found = match_names(self.columns, distinct_names(given))
-        if absent := [name for name, at in zip(self.columns, found, strict=True) if at is None]:
-            raise InputError(
-                f"The table lacks {counted(len(absent), 'column')} that the model needs: {names(absent)}. "
-                f"Add or rename them; it has {names(given)}."
-            )
-        return X.iloc[:, found]  # type: ignore[index]
+        return select_columns(X, self.columns)
+
+    def numbers(self, X: pd.DataFrame, within_limits: bool = True) -> Floats:
+        """The number columns of what ``select`` gave, with NaN for the cells that count as missing."""
+        block = numbers(X.iloc[:, self.numeric] if self.levels else X)
+        if self.limits and within_limits:
+            block = block.copy(order="K")
+            for name, (low, high) in self.limits.items():
+                cells = block[:, self.number_columns.get_loc(name)]
+                cells[(cells < low) | (cells > high)] = np.nan
+        return block
+
+    def _text(self, position: int, column: pd.Series) -> Text:
+        levels = self.levels[self.columns[position]]
+        return Text.of(column, known=levels.kept + levels.pooled)
+
+    def groups(self, X: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
+        """Each categorical column of what ``select`` gave, with each row's group or UNSEEN."""
+        for position, column in chosen(X, ~self.numeric):
+            name, text = self.columns[position], self._text(position, column)
+            yield name, np.array(self.levels[name].group_of(text.values)[0], dtype=np.int32)[text.codes]
 
     def transform(self, X: Any) -> Any:
         """The encoded rows: a float64 array, or a CSR array if X is sparse or has very many levels."""
         X = self.select(X)
         if is_sparse(X):
             return self._transform_sparse(X)
-        measured = X.iloc[:, self.numeric] if self.levels else X
-        block, at = numbers(measured), self.starts[self.numeric]
-        if not self.sparse:
-            return self._dense(block, measured, at, list(self._categories(X)))
-        return self._stack_sparse(X, self._scaled(block, measured, at, slice(None)), at)
+        block = self.numbers(X)
+        return self._stack_sparse(X, block) if self.sparse else self._dense(X, block)
 
-    def _scaled(self, block: Floats, measured: pd.DataFrame, at: Codes, rows: slice) -> Floats:
-        part = block[rows].copy(order="K")
+    def _scaled(self, X: pd.DataFrame, block: Floats, rows: slice) -> Floats:
+        part, at = block[rows].copy(order="K"), self.number_features
         np.copyto(part, self.fill[at], where=np.isnan(part))
         if max(part.max(initial=0), -part.min(initial=0)) > LARGEST_VALUE:
-            extremes(block, measured)  # which names the cell
+            checked_ends(block, X.iloc[:, self.numeric])  # raises an error that names the cell
         with np.errstate(over="ignore"):
             part -= self.center[at]
             part /= self.scale[at]
         return part
 
-    def _dense(self, block: Floats, measured: pd.DataFrame, at: Codes, categories: list[Any]) -> Floats:
+    def _lookups(self, X: pd.DataFrame, block: Floats) -> Iterator[tuple[slice, Floats, np.ndarray]]:
+        """For each block of 0/1 features: its place, its encoded values by group, and each row's group."""
+        gaps = (
+            (name, np.isnan(block[:, self.number_columns.get_loc(name)]).view(np.int8))
+            for name in self.indicators
+        )
+        for name, groups in itertools.chain(self.groups(X), gaps):
+            features = self.one_hot_blocks[name]
+            span, count = (
+                slice(features.start, features.stop),
+                len(self.levels[name].groups) if name in self.levels else 2,
+            )
+            values = np.vstack([np.eye(count)[:, -len(features) :], self.fill[span]])  # UNSEEN is last
+            yield span, (values - self.center[span]) / self.scale[span], groups
+
+    def _dense(self, X: pd.DataFrame, block: Floats) -> Floats:
         """A slab of rows at a time, so that the steps work in the cache and need no second matrix."""
-        matrix = np.empty((len(block), len(self.scale)))
-        step = max(_SLAB_CELLS // len(self.scale), 2000 if categories else 16)
+        matrix, lookups = np.empty((len(block), len(self.scale))), list(self._lookups(X, block))
+        step = max(_SLAB_CELLS // len(self.scale), 2000 if lookups else 16)
 
         def fill(start: int) -> None:
             rows = slice(start, start + step)
-            slab = scaled = self._scaled(block, measured, at, rows)
-            if categories:
+            slab = scaled = self._scaled(X, block, rows)
+            if lookups:
                 slab = np.empty((len(scaled), len(self.scale)), order="F")
-                slab[:, at] = scaled
-                for span, values, groups in categories:
+                slab[:, self.number_features] = scaled
+                for span, values, groups in lookups:
                     slab[:, span] = values.take(groups[rows], axis=0)
             matrix[rows] = slab
 
         list(in_threads(fill, range(0, len(matrix), step), len(matrix)))
         return matrix
 
-    def _categories(self, X: pd.DataFrame) -> Any:
-        """For each categorical column: its features, their values for each group, and each row's group."""
-        for position, column in chosen(X, ~self.numeric):
-            levels = self.levels[self.columns[position]]
-            width, start = len(levels.features), int(self.starts[position])
-            span = slice(start, start + width)
-            values = np.vstack([np.eye(len(levels.groups))[:, -width:], self.fill[span]])  # UNSEEN is last
-            text = Text.of(column)
-            groups = np.array(levels.group_of(text.values)[0], dtype=np.int32)[text.codes]
-            yield span, (values - self.center[span]) / self.scale[span], groups
-
-    def _stack_sparse(self, X: pd.DataFrame, scaled: Floats, at: Codes) -> Any:
+    def _stack_sparse(self, X: pd.DataFrame, block: Floats) -> Any:
         import scipy.sparse as sp
 
-        parts, places = [sp.csr_array(scaled)], [at]
-        for span, values, groups in self._categories(X):
+        parts, places = [sp.csr_array(self._scaled(X, block, slice(None)))], [self.number_features]
+        for span, values, groups in self._lookups(X, block):
             parts.append(sp.csr_array(values)[groups])
             places.append(np.arange(span.start, span.stop))
         matrix = sp.csr_array(sp.hstack(parts, format="csr"))
@@ -188,7 +241,7 @@ class Encoding:
     def _transform_sparse(self, X: Any) -> Any:
         import scipy.sparse as sp
 
-        if self.center.any():
+        if self.center.any() or self.indicators or self.limits:
             return self.transform(X.toarray())
         matrix = sp.csr_array(X, dtype=np.float64, copy=True)
         gaps = np.isnan(matrix.data)
@@ -202,10 +255,10 @@ class Encoding:
         if is_sparse(X):
             return []
         gaps = np.zeros(len(self.columns), dtype=np.intp)
-        gaps[self.numeric] = np.isnan(numbers(X.iloc[:, self.numeric] if self.levels else X)).sum(axis=0)
+        gaps[self.numeric] = np.isnan(self.numbers(X)).sum(axis=0)
         new, total = [], 0
         for position, column in chosen(X, ~self.numeric):
-            name, text = self.columns[position], Text.of(column)
+            name, text = self.columns[position], self._text(position, column)
             _, unseen = self.levels[name].group_of(text.values)
             gaps[position] = 0 if self.levels[name].missing else (text.codes < 0).sum()
             if any(unseen):

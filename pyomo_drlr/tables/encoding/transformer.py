@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from ...core import validation
 from ...support.errors import InputError
-from ...support.wording import counted, listed, quoted
+from ...support.wording import counted, listed, names, option, quoted
+from ..columns.extreme import Limits, describe_extremes, find_limits
 from ..columns.kinds import screen
-from ..columns.values import Floats, Text, chosen, extremes, holds_numbers, numbers
+from ..columns.values import Floats, Text, checked_ends, chosen, holds_numbers
 from ..reading.cells import distinct_names, level_key
 from ..reading.table import as_frame, find_columns
 from ..reading.threads import in_threads
 from .mapping import Encoding, Levels, as_array
 
 MAX_LEVELS = 1000
-_DENSE_CELLS = 20_000_000
+# A gap indicator needs this many missing cells, as many present ones, and this share of the rows.
+MIN_GAPS, MIN_GAP_SHARE = 10, 0.001
+# A matrix of mostly 0/1 features is sparse past this many cells or, where that is preferred, features.
+_DENSE_CELLS, _DENSE_FEATURES = 20_000_000, 100
 _SLAB_CELLS = 1_000_000
 
 
@@ -71,7 +76,9 @@ def _container(X: Any) -> Any:
 class TableEncoder(TransformerMixin, BaseEstimator):
     """Turn a table of numbers, categories and gaps into a matrix.
 
-    Missing numbers get the column's mean. Categories become features of 0 and 1, with rare levels pooled.
+    Missing numbers get the column's mean and, if they are common, a 0/1 feature that marks them. A cell far
+    from all others of its column counts as missing. Categories become features of 0 and 1, with rare levels
+    pooled.
 
     Args:
         scale: "standard" divides numbers and two-valued categories by their standard deviation. "none" leaves
@@ -79,9 +86,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         center: Whether "standard" also subtracts the mean. Use False for a model without an intercept, where
             centring would bring one in. Sparse input is never centred.
         numeric, categorical, drop: Columns, by name or position from 1, whose kind is not to be inferred.
+            The ``numeric`` ones keep their extreme cells.
         infer: Whether to read numbers in text, and to leave out ids, free text and dates. With False, every
             column is used, and its dtype is its kind.
         first_index: Columns without names are called x0, x1, ..., or from x1 on if this is 1.
+        limits: By column name, the interval outside which a number counts as missing under "standard". By
+            default ``infer`` finds one for each column with extreme cells.
+        prefer_sparse: Whether to give a sparse matrix whenever it is faster to fit, not only when it is huge.
 
     Attributes:
         encoding_: The fitted ``Encoding``, which also maps coefficients back to the table's units.
@@ -98,6 +109,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         drop: Sequence[str | int] = (),
         infer: bool = True,
         first_index: int = 0,
+        limits: Limits | None = None,
+        prefer_sparse: bool = False,
     ) -> None:
         self.scale = scale
         self.center = center
@@ -106,6 +119,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.drop = drop
         self.infer = infer
         self.first_index = first_index
+        self.limits = limits
+        self.prefer_sparse = prefer_sparse
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -130,7 +145,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         numbered = (f"x{position + self.first_index}" for position in range(X.shape[1]))
         self._columns = distinct_names(map(str, X.columns.tolist())) if named else list(numbered)
         self.__dict__.pop("feature_names_in_", None)
-        if named:
+        self._named = named
+        if named and all(isinstance(name, str) for name in X.columns.tolist()):  # as scikit-learn has it
             self.feature_names_in_ = np.array(self._columns, dtype=object)
         self.notes_: list[str] = []
         rows: Any = slice(None)
@@ -142,7 +158,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if sp.issparse(X):
             self.encoding_ = self._fit_sparse(sp.csr_array(X, dtype=np.float64)[rows], weights)
         else:
-            self.encoding_ = self._fit_frame(self._features(self._frame(X), named).iloc[rows], weights)
+            frame = self._features(self._frame(X), named).iloc[rows]
+            self.encoding_ = self._fit_frame(frame, self._limits(frame), weights)
         return self
 
     def _frame(self, X: Any) -> pd.DataFrame:
@@ -152,8 +169,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _features(self, frame: pd.DataFrame, named: bool) -> pd.DataFrame:
         numeric, categorical, drop = (
-            find_columns(getattr(self, option), self._columns, option)
-            for option in ("numeric", "categorical", "drop")
+            find_columns(getattr(self, keyword), self._columns, keyword)
+            for keyword in ("numeric", "categorical", "drop")
         )
         frame = frame.drop(columns=drop) if drop else frame
         if not self.infer and not numeric and not categorical:
@@ -167,6 +184,23 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.notes_ += screened.notes
         return screened.frame
 
+    def _limits(self, frame: pd.DataFrame) -> Limits:
+        if self.limits is not None:
+            limits = dict(self.limits)
+            if unknown := set(limits).difference(frame.columns[holds_numbers(frame)]):
+                raise InputError(f"limits apply to number columns in use, not to {names(sorted(unknown))}.")
+        elif self.infer:
+            limits = dict(find_limits(frame, find_columns(self.numeric, self._columns, "numeric")))
+        else:
+            return {}
+        if cells := describe_extremes(frame, limits):
+            self.notes_.append(
+                f"Extreme cells, treated as missing: {cells}. {option('numeric')} keeps a column's values."
+                if self.scale == "standard"
+                else f"Extreme cells, which can ruin the fit: {cells}. Check them."
+            )
+        return limits if self.scale == "standard" else {}
+
     def _fit_sparse(self, X: Any, weights: Floats | None) -> Encoding:
         if self.categorical or self.drop:
             raise InputError(
@@ -177,11 +211,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         scale = spread if self.scale == "standard" else np.ones_like(spread)
         return Encoding(tuple(self._columns), {}, mean, np.zeros_like(mean), scale, sparse=True)
 
-    def _fit_frame(self, frame: pd.DataFrame, weights: Floats | None) -> Encoding:
+    def _fit_frame(self, frame: pd.DataFrame, limits: Limits, weights: Floats | None) -> Encoding:
         columns, typed = frame.columns.tolist(), holds_numbers(frame)
-        measured = frame if typed.all() else frame.iloc[:, typed]
-        block = numbers(measured)
-        mean, spread = _moments(block, *extremes(block, measured), weights)
         levels, shares = {}, {}
         for position, column in chosen(frame, ~typed):
             text = Text.of(column)
@@ -189,31 +220,52 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             groups = np.array(found.group_of(text.values)[0])
             sizes = np.roll(np.bincount(text.codes + 1, weights, len(groups)), -1)  # missing cells come last
             counts = np.bincount(groups + 1, sizes, minlength=len(found.groups) + 1)[1:]
-            shares[position] = counts[-len(found.features) :] / counts.sum()
+            shares[columns[position]] = counts[-len(found.features) :] / counts.sum()
         if pooled := [
             f"{quoted(name)} ({counted(len(of.pooled), 'level')})" for name, of in levels.items() if of.pooled
         ]:
             self.notes_.append(f"Pooled rare categories as (other): {listed(pooled)}.")
 
-        widths = np.ones(len(columns), dtype=np.intp)
-        widths[~typed] = [len(share) for share in shares.values()]
-        number, single = np.repeat(typed, widths), np.repeat(widths == 1, widths)
-        fill, scale = np.empty(len(number)), np.ones(len(number))
-        fill[number], fill[~number] = mean, np.concatenate([[], *shares.values()])
-        if self.scale == "standard":
-            share = fill[single & ~number]
-            scale[number], scale[single & ~number] = (
-                spread,
-                np.where(share < 1, np.sqrt(share * (1 - share)), 1),
-            )
-        center = np.where(single & (self.scale == "standard" and bool(self.center)), fill, 0.0)
-        sparse = len(frame) * len(fill) > _DENSE_CELLS and len(fill) > 4 * len(columns)
-        return Encoding(tuple(columns), levels, fill, center, scale, sparse)
+        layout = Encoding(tuple(columns), levels, *np.empty((3, 0)), limits=limits)
+        block = layout.numbers(frame)
+        mean, spread = _moments(block, *checked_ends(block, frame.iloc[:, typed]), weights)
+        gaps = np.isnan(block).sum(axis=0)
+        common = (np.minimum(gaps, len(frame) - gaps) >= MIN_GAPS) & (gaps >= MIN_GAP_SHARE * len(frame))
+        marked = layout.number_columns[common].tolist()
+        if marked:
+            self.notes_.append(f"Added a 0/1 feature that marks the missing cells of {names(marked)}.")
+            rates = np.average(np.isnan(block[:, common]), axis=0, weights=weights)
+            shares.update(zip(marked, rates[:, None], strict=True))
+        return self._with_scales(
+            replace(layout, indicators=frozenset(marked)), mean, spread, shares, len(frame)
+        )
+
+    def _with_scales(
+        self, layout: Encoding, mean: Floats, spread: Floats, shares: dict[str, Floats], rows: int
+    ) -> Encoding:
+        """Complete an encoding from the moments of its numbers and the means of its 0/1 features."""
+        size = len(layout.feature_names)
+        fill, scale, standardised = np.empty(size), np.ones(size), np.ones(size, dtype=bool)
+        fill[layout.number_features], scale[layout.number_features] = mean, spread
+        for name, features in layout.one_hot_blocks.items():
+            share = fill[features] = shares[name]
+            # Standardised, a gap indicator would be penalised too little for its few rows, and fit noise.
+            standardised[features] = len(features) == 1 and name in layout.levels
+            scale[features] = np.sqrt(share * (1 - share))
+        standardised &= self.scale == "standard"
+        large = rows * size > _DENSE_CELLS or (self.prefer_sparse and size > _DENSE_FEATURES)
+        return replace(
+            layout,
+            fill=fill,
+            center=np.where(standardised & bool(self.center), fill, 0.0),
+            scale=np.where(standardised & (scale > 0), scale, 1.0),
+            sparse=large and size > 4 * len(layout.columns),
+        )
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
         X = _container(X)
-        by_name = isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")
+        by_name = isinstance(X, pd.DataFrame) and self._named
         if not by_name and (X.ndim != 2 or X.shape[1] != self.n_features_in_):
             raise InputError(
                 f"X has {X.shape[-1] if X.ndim == 2 else 1} features, but TableEncoder is expecting "
@@ -223,4 +275,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        return np.array(self.encoding_.feature_names, dtype=object)
+        encoding = self.encoding_
+        if input_features is not None:  # the messages are those that scikit-learn's checks look for
+            given = list(map(str, input_features))
+            if hasattr(self, "feature_names_in_") and distinct_names(given) != self._columns:
+                raise InputError("input_features is not equal to feature_names_in_.")
+            if len(given) != self.n_features_in_:
+                raise InputError(f"input_features should have length equal to {self.n_features_in_}.")
+            new = dict(zip(self._columns, distinct_names(given), strict=True))
+            encoding = replace(
+                encoding,
+                columns=tuple(new[name] for name in encoding.columns),
+                levels={new[name]: levels for name, levels in encoding.levels.items()},
+                indicators=frozenset(new[name] for name in encoding.indicators),
+            )
+        return np.array(encoding.feature_names, dtype=object)
