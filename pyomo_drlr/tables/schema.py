@@ -71,7 +71,9 @@ class Schema:
         words = frozenset(name_key(name) for name in self.columns if not read_numeral(name))
         features = frozenset(map(name_key, encoding.columns if self.header else ()))
         levels = [level for of in encoding.levels.values() for level in of.kept]
-        values = frozenset(value.casefold() for value in [self.label.negative, self.label.positive, *levels])
+        classes = self.label.negative, self.label.positive
+        values = frozenset([*classes, *levels])
+        by_column = {name_key(name): of.kept + of.pooled for name, of in encoding.levels.items()}
         return Known(
             words - frozenset(map(name_key, values)),
             features,
@@ -79,6 +81,7 @@ class Schema:
             self.separator,
             self.decimal,
             self.encoding,
+            by_column | {name_key(self.label.column): classes},
         )
 
     def _by_position(self, table: Table, encoding: Encoding) -> Table:

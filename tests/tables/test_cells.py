@@ -87,7 +87,7 @@ def test_an_ambiguous_number_follows_its_column_then_its_file_and_is_never_guess
     assert sample_of(tmp_path, "a;y\n7,225;0\n211,3375;1\n").X.a.tolist() == [7.225, 211.3375]
     assert sample_of(tmp_path, "a;b;y\n7,225;0.5;0\n900;1;1\n").X.a.tolist() == [7225, 900]
     assert sample_of(tmp_path, "a;b;y\n7.225;0,5;0\n900;1;1\n").X.a.tolist() == [7225, 900]
-    with pytest.raises(InputError, match=r"'7,225' at line 2, which could be 7225 or 7\.225. Pass --decimal"):
+    with pytest.raises(InputError, match=r"'7,225' at line 2, which could be 7225 or 7\.225. Pass decimal="):
         sample_of(tmp_path, "a;y\n7,225;0\n900;1\n")
     assert read_table(written(tmp_path, "a;y\n7,225;0\n900;1\n"), decimal=".").frame.a.tolist() == [7225, 900]
 

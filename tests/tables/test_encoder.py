@@ -58,6 +58,11 @@ def test_na_is_a_level_where_the_type_says_so():
     assert fit.transform(pd.DataFrame({"region": ["NA", "EU"]})).tolist() == [[0, 0, 1], [0, 1, 0]]
 
 
+def test_a_duration_is_a_number_of_seconds():
+    frame = pd.DataFrame({"wait": pd.to_timedelta([1, 2.5, None, 7], unit="min")})
+    assert TableEncoder("none").fit_transform(frame).ravel().tolist() == [60, 150, 210, 420]
+
+
 def test_a_samples_encoder_is_sparse_where_that_is_faster():
     sample = label_table(pd.DataFrame({"shop": [f"s{i % 150}" for i in range(900)], "y": [0, 1, 1] * 300}))
     assert sp.issparse(sample.encoder().fit_transform(sample.X))

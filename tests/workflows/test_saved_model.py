@@ -206,6 +206,14 @@ def test_anything_with_named_columns_is_matched_by_name(model, convert):
     assert scores.tolist() == model.decision_function(FRAME[:1]).tolist()
 
 
+def test_a_level_or_class_named_na_is_known_in_a_short_file(tmp_path):
+    rows = "region,y\n" + "NA,NA\nEU,EU\nAS,EU\n,EU\n" * 3
+    model = fitted(sample_of(tmp_path, rows))[0]
+    assert model.encoding.levels["region"].groups == ["(missing)", "AS", "EU", "NA"]
+    later = model.read(written(tmp_path, "region,y\nNA,NA\n"))
+    assert (later.y.tolist(), model.encoding.transform(later.X).tolist()) == (["NA"], [[0, 0, 0, 1]])
+
+
 def test_names_match_across_spacing_but_not_across_digits():
     assert match_names(["chest_pain", "x11", "-1"], ["x1_1", "1", "Chest Pain"]) == [2, None, None]
 

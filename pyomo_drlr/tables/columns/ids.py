@@ -115,8 +115,8 @@ def groups_of_ids(frame: pd.DataFrame, columns: Iterable[str]) -> tuple[list[str
 
     A row without an id is alone. An id is passed over if it would leave fewer than ``MANY`` groups.
     """
-    used, rows = [], np.arange(len(frame))
-    groups = rows
+    used: list[str] = []
+    groups = rows = np.arange(len(frame))
     for name in filter(is_id_name, columns):
         if frame[name].dropna().is_unique:
             continue

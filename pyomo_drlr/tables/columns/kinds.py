@@ -15,7 +15,6 @@ from ...support.errors import InputError
 from ...support.wording import names, option, place, quoted
 from ..reading.cells import as_text, folded, is_date, level_key
 from ..reading.numerals import is_plain, read_numeral
-from ..reading.threads import LONG
 from . import ids
 from .ids import CODES, DATES, IDS
 from .values import (
@@ -33,6 +32,7 @@ from .values import (
 _MEASURE = re.compile(r"-?[0-9][0-9.,]* ?[^\W\d][^\s\d]{0,7}")
 _DAYS = 32_874, 51_136  # 1990 to 2040, as a spreadsheet counts days
 _JUDGED = 2000  # distinct values that are read to tell a column's kind
+_LONG = 50_000  # past this many rows, a sample of a text column shows that it holds ids
 
 ROW_NAMES, FREE_TEXT, EMPTY, ONE_VALUE = "row names", "ids or free text", "empty", "one value"
 
@@ -103,7 +103,7 @@ class _Screen:
 
     def text_column(self, name: str, column: pd.Series, declared: bool) -> None:
         """Decide on a column that has no numeric type. If it is ``declared`` as text, it is never numbers."""
-        if len(column) > LONG:
+        if len(column) > _LONG:
             some = Text.of(column.iloc[:: len(column) // _JUDGED]).values
             if len(some) > 0.98 * _JUDGED and not any(map(read_numeral, some)):
                 self.left_out[name] = DATES if 2 * sum(map(is_date, some)) > len(some) else FREE_TEXT
@@ -125,7 +125,7 @@ class _Screen:
         judged, counts = text.values[::step], text.counts[::step]
         words = np.array([read_numeral(value) is None for value in judged], dtype=bool)
         dates = 2 * counts[[is_date(value) for value in judged]].sum() > counts.sum()
-        if dates or column.dtype.kind in "Mm":
+        if dates or column.dtype.kind == "M":
             self.left_out[name] = DATES
         elif not declared and _is_numeric(name, counts, words):
             self.as_numbers(name, text)

@@ -19,7 +19,6 @@ from ...support.errors import InputError
 from ...support.wording import option, place, quoted
 from ..reading.cells import MISSING, as_text, tidy, written_out
 from ..reading.numerals import Numeral, proven_marks, read_numeral, spell
-from ..reading.threads import in_threads
 
 Floats: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.intp]
@@ -197,10 +196,7 @@ def _typed_numbers(frame: pd.DataFrame) -> Floats:
 
 def ends(block: Floats) -> tuple[Floats, Floats]:
     """The least and the greatest value of each column, or NaN where it has none."""
-    low, high = in_threads(
-        lambda end: end.reduce(block, axis=0, initial=np.nan), (np.fmin, np.fmax), len(block)
-    )
-    return low, high
+    return np.fmin.reduce(block, axis=0, initial=np.nan), np.fmax.reduce(block, axis=0, initial=np.nan)
 
 
 def checked_ends(block: Floats, frame: pd.DataFrame, used: Any = True) -> tuple[Floats, Floats]:

@@ -23,7 +23,6 @@ from ..columns.extreme import Limits
 from ..columns.values import Codes, Floats, Text, checked_ends, chosen, numbers
 from ..reading.cells import distinct_names, find_levels
 from ..reading.table import as_frame, match_names
-from ..reading.threads import in_threads
 
 UNSEEN = -1
 _SLAB_CELLS = 2**18
@@ -49,7 +48,7 @@ def select_columns(frame: pd.DataFrame, wanted: Sequence[Any]) -> pd.DataFrame:
             f"The table lacks {counted(len(absent), 'column')} that the model needs: {names(absent)}. "
             f"Add or rename them; it has {names(given)}."
         )
-    return frame.iloc[:, found]
+    return frame.iloc[:, np.array(found)]
 
 
 @dataclass(frozen=True)
@@ -211,8 +210,7 @@ class Encoding:
         """A slab of rows at a time, so that the steps work in the cache and need no second matrix."""
         matrix, lookups = np.empty((len(block), len(self.scale))), list(self._lookups(X, block))
         step = max(_SLAB_CELLS // len(self.scale), 2000 if lookups else 16)
-
-        def fill(start: int) -> None:
+        for start in range(0, len(matrix), step):
             rows = slice(start, start + step)
             slab = scaled = self._scaled(X, block, rows)
             if lookups:
@@ -221,8 +219,6 @@ class Encoding:
                 for span, values, groups in lookups:
                     slab[:, span] = values.take(groups[rows], axis=0)
             matrix[rows] = slab
-
-        list(in_threads(fill, range(0, len(matrix), step), len(matrix)))
         return matrix
 
     def _stack_sparse(self, X: pd.DataFrame, block: Floats) -> Any:

@@ -21,7 +21,6 @@ from ..columns.kinds import screen
 from ..columns.values import Floats, Text, checked_ends, chosen, holds_numbers
 from ..reading.cells import distinct_names, level_key
 from ..reading.table import as_frame, find_columns
-from ..reading.threads import in_threads
 from .mapping import Encoding, Levels, as_array
 
 MAX_LEVELS = 1000
@@ -53,8 +52,7 @@ def _moments(block: Any, low: Floats, high: Floats, weights: Floats | None) -> t
     mean, spread = np.nan_to_num(low), np.where(size > 0, size, 1.0)
     varying = np.flatnonzero(low < high)
     step = block.shape[1] if sp.issparse(block) else max(_SLAB_CELLS // block.shape[0], 1)
-
-    def measure(start: int) -> None:  # in slabs, which stay in the cache and bound the copies
+    for start in range(0, len(varying), step):  # in slabs, which stay in the cache and bound the copies
         at = varying[start : start + step]
         unit = np.where(size[at] < 1e-100, np.maximum(size[at], 1e-300), 1.0)  # or the squares would vanish
         slab = block[:, at[0] : at[-1] + 1] if at[-1] - at[0] < len(at) else block[:, at]
@@ -63,8 +61,6 @@ def _moments(block: Any, low: Floats, high: Floats, weights: Floats | None) -> t
         # Its scale_ is 1 for a column that varies only by rounding; such a column is as good as constant.
         varies = np.sqrt(scaler.var_) == scaler.scale_
         mean[at], spread[at] = scaler.mean_ * unit, np.where(varies, scaler.scale_ * unit, spread[at])
-
-    list(in_threads(measure, range(0, len(varying), step), block.shape[0]))
     return mean, np.maximum(spread, 1e-300)
 
 
@@ -226,7 +222,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         ]:
             self.notes_.append(f"Pooled rare categories as (other): {listed(pooled)}.")
 
-        layout = Encoding(tuple(columns), levels, *np.empty((3, 0)), limits=limits)
+        unknown = np.empty(0)  # fill, center and scale follow from the layout of the features
+        layout = Encoding(tuple(columns), levels, unknown, unknown, unknown, limits=limits)
         block = layout.numbers(frame)
         mean, spread = _moments(block, *checked_ends(block, frame.iloc[:, typed]), weights)
         gaps = np.isnan(block).sum(axis=0)
