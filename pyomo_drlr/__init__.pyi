@@ -9,6 +9,7 @@ from .core.scenario import WorstCase as WorstCase
 from .experiments.datasets.bundled import load_ionosphere as load_ionosphere
 from .formulations.export import export_models as export_models
 from .formulations.export import write_model as write_model
+from .formulations.listing import model_text as model_text
 from .formulations.risk_lp import build_risk_model as build_risk_model
 from .formulations.training import build_model as build_model
 from .formulations.training import build_ridge_model as build_ridge_model
@@ -37,6 +38,7 @@ from .solvers.dispatch import solve as solve
 from .solvers.dispatch import solve_path as solve_path
 from .solvers.dispatch import vanishing_radius as vanishing_radius
 from .solvers.risk import risk_bounds as risk_bounds
+from .solvers.sol_file import read_solution as read_solution
 from .support.errors import DRLRError as DRLRError
 from .support.errors import InputError as InputError
 from .support.errors import NoOptimumError as NoOptimumError

@@ -8,6 +8,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pyomo.environ as pyo
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -21,7 +22,8 @@ PYOMO_SOLVE = """
 import sys
 from pyomo.scripting.pyomo_main import main
 for name in sys.argv[2:]:
-    solver = ["--solver=highs"] if "risk" in name else ["--solver=ipopt_casadi", "--solver-options=tol=1e-10"]
+    linear = name in ("risk_worst", "risk_best", "paper_10")
+    solver = ["--solver=highs"] if linear else ["--solver=ipopt_casadi", "--solver-options=tol=1e-10"]
     results = ["--results-format=json", f"--save-results={name}.json"]
     main(["solve", *solver, *results, f"{sys.argv[1]}/{name}.py"])
 """
@@ -38,6 +40,8 @@ def test_every_model_runs_under_pyomo_solve(tmp_path):
         "regularised": solve(problem.replace(kappa="inf"), "native").objective,
         "logistic": solve(problem.replace(radius=0), "native").objective,
         "ridge": log_loss(y, ridge.predict_proba(X)) + 0.003 * (ridge.coef_**2).sum(),
+        "paper_7": robust.objective,
+        "paper_10": risk.worst,
         "risk_worst": risk.worst,
         "risk_best": risk.best,
     }
@@ -61,6 +65,15 @@ def test_every_model_runs_under_pyomo_solve(tmp_path):
         assert found == pytest.approx(optimum, abs=1e-6)
     reported = json.loads((tmp_path / "drlr.json").read_text())["Solution"][1]["Variable"]
     assert reported["beta[0]"]["Value"] == pytest.approx(robust.coef[0], abs=1e-2)
+
+
+@pytest.mark.parametrize("bound", ["worst", "best"])
+def test_the_papers_linear_programs_follow_their_ball(bound):
+    names = runpy.run_path(str(ROOT / "models" / "paper_10.py"))
+    model = names["risk_model"](bound == "worst", radius=0.01, kappa=0.2)
+    pyo.SolverFactory("highs").solve(model)
+    exact = risk_bounds(names["problem"].replace(radius=0.01, kappa=0.2), names["beta"], solver="native")
+    assert model.objective() == pytest.approx(getattr(exact, bound), abs=1e-7)
 
 
 def test_the_exports_are_up_to_date(tmp_path, monkeypatch):

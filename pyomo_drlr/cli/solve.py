@@ -167,7 +167,7 @@ def _write(analysis: Analysis, args: argparse.Namespace) -> None:
 
 def _print(analysis: Analysis, args: argparse.Namespace) -> None:
     if args.print_model:
-        from ..formulations.export import model_text
+        from ..formulations.listing import model_text
         from ..formulations.training import build_model
 
         (note if args.json else print)(model_text(build_model(analysis.problem)))

@@ -1,10 +1,12 @@
-"""Models as files for other programs, and as text for people."""
+"""Models as files for other programs."""
 
 from __future__ import annotations
 
-import io
+import csv
+import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, TextIO
 
 import pyomo.core as pyo
 from numpy.typing import ArrayLike
@@ -14,6 +16,7 @@ from pyomo.repn.plugins.mps import ProblemWriter_mps
 from pyomo.repn.plugins.nl_writer import NLWriter
 
 from ..core.problem import Problem
+from ..core.scenario import Units
 from ..support.errors import InputError
 from ..support.files import StrPath, atomic_path, check_outputs
 from .edits import check_edits
@@ -25,18 +28,30 @@ from .training import Model, build_model
 def export_paths(directory: StrPath, with_risk: bool = True) -> list[Path]:
     """The files that ``export_models`` writes, so that they can be checked before any work."""
     risk = [f"risk_{bound}{suffix}" for bound in BOUNDS for suffix in (".lp", ".mps")] if with_risk else []
-    return [Path(directory, name) for name in ("drlr.nl", "drlr.row", "drlr.col", *risk)]
+    return [Path(directory, name) for name in ("drlr.nl", "drlr.row", "drlr.col", "features.csv", *risk)]
 
 
 def export_models(
-    problem: Problem, directory: StrPath, coef: ArrayLike | None = None, intercept: float = 0.0
+    problem: Problem,
+    directory: StrPath,
+    coef: ArrayLike | None = None,
+    intercept: float = 0.0,
+    *,
+    encoder: Any = None,
 ) -> list[Path]:
-    """Write (7) as drlr.nl with its names and, given coefficients, (10a) and (10b) as .lp and .mps."""
+    """Write (7) as drlr.nl with its names and, given coefficients, (10a) and (10b) as .lp and .mps.
+
+    Args:
+        encoder: The fitted ``TableEncoder`` or scaler that made the problem's features. Its means and scales
+            go into features.csv. Without one they are 0 and 1.
+    """
+    units = Units.of(encoder, problem.n_features)
     paths = export_paths(directory, with_risk=coef is not None)
     check_outputs(paths)
     risk = {} if coef is None else {b: build_risk_model(problem, coef, intercept, b) for b in BOUNDS}
     with atomic_path(paths[0]) as scratch:  # the whole set appears at once, or not at all
         _write(build_model(problem), scratch, problem.feature_names)
+        _write_units(scratch.with_name("features.csv"), problem.feature_names, units)
         for bound, model in risk.items():
             for suffix in (".lp", ".mps"):
                 _write(model, scratch.with_name(f"risk_{bound}{suffix}"))
@@ -71,11 +86,30 @@ def write_model(model: Model, path: StrPath, feature_names: Sequence[str] = ()) 
     return paths
 
 
-def model_text(model: Model) -> str:
-    """Every set, variable and constraint of a model, as ``model.pprint()`` shows them."""
-    text = io.StringIO()
-    model.pprint(ostream=text)
-    return text.getvalue()
+def nl_layout(model: Model) -> Any:
+    """The ``variables`` and ``constraints`` of a model, in the order of its .nl file."""
+    with exclusive(), quiet_pyomo(), Path(os.devnull).open("w", encoding="utf-8") as nowhere:
+        return _write_nl(model, nowhere)
+
+
+def _write_nl(model: Model, file: TextIO) -> Any:
+    return NLWriter().write(
+        model, file, symbolic_solver_labels=True, linear_presolve=False, scale_model=False
+    )
+
+
+def _coefficient_labels(feature_names: Sequence[str]) -> list[str]:
+    """beta['age'], or beta[0] if two features share a name. repr keeps a name on its line, as text."""
+    distinct = len(set(feature_names)) == len(feature_names)
+    return [f"beta[{name if distinct else j!r}]" for j, name in enumerate(feature_names)]
+
+
+def _write_units(path: Path, feature_names: Sequence[str], units: Units) -> None:
+    """Each label is quoted and starts with "beta", so a spreadsheet takes none for a formula."""
+    rows = zip(_coefficient_labels(feature_names), units.offset.tolist(), units.scale.tolist(), strict=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+        writer.writerows([("variable", "mean", "scale"), *rows])
 
 
 def _write(model: Model, path: Path, feature_names: Sequence[str] = ()) -> None:
@@ -92,12 +126,8 @@ def _write(model: Model, path: Path, feature_names: Sequence[str] = ()) -> None:
             if path.suffix.lower() == ".lp":
                 LPWriter().write(model, file, symbolic_solver_labels=True)
                 return
-            written = NLWriter().write(
-                model, file, symbolic_solver_labels=True, linear_presolve=False, scale_model=False
-            )
-    # repr escapes line breaks and control characters, so that a name stays on its line, as text.
-    distinct = feature_names if len(set(feature_names)) == len(feature_names) else ()
-    named = {f"beta[{j}]": f"beta[{name!r}]" for j, name in enumerate(distinct)}
+            written = _write_nl(model, file)
+    named = {f"beta[{j}]": label for j, label in enumerate(_coefficient_labels(feature_names))}
     columns = [named.get(label, label) for label in written.column_labels]
     for suffix, labels in ((".row", written.row_labels), (".col", columns)):
         path.with_suffix(suffix).write_text("".join(f"{x}\n" for x in labels), encoding="utf-8", newline="")

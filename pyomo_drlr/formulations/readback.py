@@ -41,6 +41,12 @@ def active_objective(model: Model) -> Any:
     return objective
 
 
+def import_duals(model: Model) -> None:
+    """Add the suffix ``dual``, if there is none, so that a solver's multipliers are loaded."""
+    if model.component("dual") is None:
+        model.dual = pyo.Suffix(direction=pyo.Suffix.IMPORT)
+
+
 def read_dual(problem: Problem, model: Model) -> DualPoint | None:
     """The candidate (p, q) of an unedited model, or None if the solver left no multipliers.
 

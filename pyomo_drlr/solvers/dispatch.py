@@ -112,6 +112,10 @@ def vanishing_radius(problem: Problem) -> float:
     return high
 
 
+def check_tol(tol: Any) -> float:
+    return checks.in_range("tol", tol, lambda gap: 0 < gap < math.inf, "positive and finite")
+
+
 def _solutions(
     problems: Sequence[Problem],
     solver: Any,
@@ -122,7 +126,7 @@ def _solutions(
     time_limit: float | None,
     start: Solution | None,
 ) -> Iterator[Solution]:
-    checks.in_range("tol", tol, lambda gap: 0 < gap < math.inf, "positive and finite")
+    tol = check_tol(tol)
     if time_limit is not None:
         time_limit = checks.positive("time_limit", time_limit)
     stopwatch = Stopwatch()

@@ -8,8 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import pyomo.core as pyo
-
 from ..core.certificate import check
 from ..core.problem import Problem
 from ..core.results import Stopwatch
@@ -17,7 +15,7 @@ from ..formulations.edits import check_edits, is_edited
 from ..formulations.exclusive import exclusive
 from ..formulations.feasibility import evaluate, first_violation
 from ..formulations.parameters import posed_problem, set_ball
-from ..formulations.readback import active_objective, check_readable, read_classifier, read_dual
+from ..formulations.readback import active_objective, check_readable, import_duals, read_classifier, read_dual
 from ..formulations.training import Model, build_model, start_afresh
 from .attempt import Attempt
 from .backend import Backend
@@ -105,8 +103,7 @@ class _Job:
 
     def solve(self, problem: Problem, model: Model, edited: bool, started: float) -> Attempt:
         """Run the solver, and once more from the start, with more care, if its short cuts left a gap."""
-        if model.component("dual") is None:
-            model.dual = pyo.Suffix(direction=pyo.Suffix.IMPORT)
+        import_duals(model)
         first, *others = training_options(self.backend, problem, self.tol, edited)
         attempt = self._run(problem, model, edited, first, started)
         for defaults in others:
