@@ -23,6 +23,7 @@ FARTHEST = 1e11
 # Radii that are used as they are. Any other becomes the unit of distance, to suit LP solvers' tolerances.
 _PLAIN_RADII = 1e-3, 10.0
 # How far, in that unit, the radius of a built model may be moved before those tolerances show in the optimum.
+# The lower end matters only for a unit above 1, which has shrunk the distances too.
 _SWEEP = 1e-4, 1e3
 
 
@@ -47,7 +48,7 @@ def build_risk_model(
     with exclusive():
         model = pyo.ConcreteModel(f"risk_{bound}")
         model.rows = weighted_rows(problem)
-        add_ball(model, problem, (_SWEEP[0] * unit, _SWEEP[1] * unit), farthest)
+        add_ball(model, problem, (_SWEEP[0] * unit if unit > 1 else 0.0, _SWEEP[1] * unit), farthest)
         model.lam = pyo.Var(bounds=(0, None), doc=f"lambda, the price of a distance of {unit:g}")
         model.s = pyo.Var(model.rows, bounds=(0, None))
         model.r = pyo.Var(model.rows, bounds=(0, None))

@@ -8,7 +8,7 @@ from ..core.problem import Problem
 from .backend import Backend
 from .plugins.ipopt import SAFE_OPTIONS
 
-# These halve IPOPT's time, and miss the optimum of about one badly scaled problem in a hundred.
+# These skip safeguards in IPOPT's linear algebra. If they miss the optimum, the certificate shows it.
 _IPOPT_SHORT_CUTS = {
     "fast_step_computation": "yes",
     "mumps_scaling": 0,
@@ -26,7 +26,7 @@ _IPOPT_CARE = {
 }
 
 _HIGHS = {
-    "presolve": "off",  # it takes a hundred times as long as the simplex method does
+    "presolve": "off",  # on these LPs it takes far longer than the simplex method
     "primal_feasibility_tolerance": 1e-10,
     "dual_feasibility_tolerance": 1e-10,
     "small_matrix_value": 1e-12,
@@ -44,8 +44,14 @@ def training_options(backend: Backend, problem: Problem, tol: float, edited: boo
         if problem.n_features > _WIDE:
             return [{**careful, "mumps_pivtol": 1e-14, "mumps_pivtolmax": 1e-14}]
         return [careful] if edited else [quick, {**careful, **_ipopt(problem, tol / 1e6)}]
-    if backend.is_a("scip") and not edited:  # SCIP cannot see that (7) is convex, and would branch for ever
+    if (
+        backend.is_a("scip") and not edited
+    ):  # SCIP cannot see that (7) is convex, and would branch without end
         return [{"constraints/nonlinear/assumeconvex": True, "limits/absgap": tol / 10}]
+    if backend.is_a("mindtpy") and backend.options.get("nlp_solver", "ipopt") == "ipopt":
+        # MindtPy cuts only at constraints whose slack is below 1e-8. With its default tolerance IPOPT stops
+        # further inside, so that no cut is added, and MindtPy gives up when it meets the same integers again.
+        return [{"nlp_solver_args": {"options": _ipopt(problem, 1e-10)}}]
     return [{}]
 
 

@@ -89,7 +89,7 @@ def test_a_new_component_in_place_of_one_in_use_is_refused(name):
 
 @pytest.mark.parametrize("bound", ["worst", "best"])
 @pytest.mark.parametrize(
-    ("built", "radius"), [(5e-4, 0.05), (1e-5, 0.01), (1e-4, 1e-8), (50, 0.005), (0.01, 1e-4), (0.01, 1000)]
+    ("built", "radius"), [(5e-4, 0.05), (1e-5, 0.01), (1e-4, 1e-8), (50, 0.005), (0.01, 0), (0.01, 1000)]
 )
 def test_a_risk_model_takes_its_ball_in_the_units_of_the_features(built, radius, bound):
     model = build_risk_model(PROBLEM.replace(radius=built), COEF, bound=bound)
@@ -100,8 +100,9 @@ def test_a_risk_model_takes_its_ball_in_the_units_of_the_features(built, radius,
     assert model.objective() == pytest.approx(getattr(exact, bound), abs=1e-6)
 
 
-def test_a_risk_model_refuses_a_radius_far_from_its_unit():
-    model = build_risk_model(PROBLEM.replace(radius=1e-13), COEF)
+@pytest.mark.parametrize("built", [1e-13, 1e9])
+def test_a_risk_model_refuses_a_radius_far_from_its_unit(built):
+    model = build_risk_model(PROBLEM.replace(radius=built), COEF)
     with pytest.raises(InputError, match="holds for radii"):
         model.radius = 0.05
 

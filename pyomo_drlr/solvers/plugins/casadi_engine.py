@@ -44,9 +44,11 @@ def run(
     }
     (lbx, ubx), (lbg, ubg) = program.variable_bounds.tolist(), program.row_bounds.tolist()
     with deferred_interrupt() as signals, redirect_stdout(_Diverted(sys.stdout, config.tee)):
-        brake = _Brake(signals)
+        callback = _StopOnSignal(signals)
         try:
-            solver = ca.nlpsol("ipopt", "ipopt", derivatives.nlp, {**settings, "iteration_callback": brake})
+            solver = ca.nlpsol(
+                "ipopt", "ipopt", derivatives.nlp, {**settings, "iteration_callback": callback}
+            )
         except (RuntimeError, NotImplementedError):
             _check_each(options)
             raise
@@ -67,13 +69,13 @@ def _check_each(options: Mapping[str, Any]) -> None:
             raise refused_option("IPOPT", name, value) from None
 
 
-class _Brake(ca.Callback):
+class _StopOnSignal(ca.Callback):
     """Called after each iteration, with no data. It stops IPOPT once there is a signal."""
 
     def __init__(self, signals: list[int]) -> None:
         super().__init__()
         self._signals = signals
-        self.construct("brake")
+        self.construct("stop_on_signal")
 
     def get_n_in(self) -> int:
         return int(ca.nlpsol_n_out())

@@ -24,7 +24,7 @@ from .units import choose_units, in_units
 
 # What any IPOPT needs for these models, whichever way it is reached.
 SAFE_OPTIONS = {
-    "bound_relax_factor": 0.0,  # a lambda just below 0 would turn the cone inside out
+    "bound_relax_factor": 0.0,  # a lambda just below 0 would make sum(beta^2) / lambda negative, and no limit
     "mumps_pivot_order": 6,  # QAMD, the ordering that expects the dense columns of beta
     "mumps_permuting_scaling": 0,  # its matching would merge all the rows into one dense block
 }
