@@ -28,7 +28,7 @@ from .training import Model, build_model
 def export_paths(directory: StrPath, with_risk: bool = True) -> list[Path]:
     """The files that ``export_models`` writes, so that they can be checked before any work."""
     risk = [f"risk_{bound}{suffix}" for bound in BOUNDS for suffix in (".lp", ".mps")] if with_risk else []
-    return [Path(directory, name) for name in ("drlr.nl", "drlr.row", "drlr.col", "features.csv", *risk)]
+    return [Path(directory, name) for name in ("drlr.nl", "drlr.row", "drlr.col", "drlr_scaling.csv", *risk)]
 
 
 def export_models(
@@ -43,7 +43,7 @@ def export_models(
 
     Args:
         encoder: The fitted ``TableEncoder`` or scaler that made the problem's features. Its means and scales
-            go into features.csv. Without one they are 0 and 1.
+            go into drlr_scaling.csv. Without one they are 0 and 1.
     """
     units = Units.of(encoder, problem.n_features)
     paths = export_paths(directory, with_risk=coef is not None)
@@ -51,7 +51,7 @@ def export_models(
     risk = {} if coef is None else {b: build_risk_model(problem, coef, intercept, b) for b in BOUNDS}
     with atomic_path(paths[0]) as scratch:  # the whole set appears at once, or not at all
         _write(build_model(problem), scratch, problem.feature_names)
-        _write_units(scratch.with_name("features.csv"), problem.feature_names, units)
+        _write_units(scratch.with_name("drlr_scaling.csv"), problem.feature_names, units)
         for bound, model in risk.items():
             for suffix in (".lp", ".mps"):
                 _write(model, scratch.with_name(f"risk_{bound}{suffix}"))

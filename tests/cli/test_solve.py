@@ -94,7 +94,7 @@ def test_json_is_alone_on_standard_output_whatever_else_is_printed(solver):
     )
     result = strict(done.stdout)
     assert (result["solver"], result["kappa"], result["norm"]) == (solver, "inf", "inf")
-    assert "Constraint Declarations" in done.stderr
+    assert "label_kept" in done.stderr
     assert "HiGHS" in done.stderr
 
 

@@ -98,12 +98,12 @@ def test_the_means_and_scales_stand_beside_the_model_as_text(tmp_path):
     raw = noisy().X * [1e-3, 1, 50] + [0, -4, 1.7e9]
     scaler, names = StandardScaler().fit(raw), ["=1+1", 'a;=2,"b"\n@c', "größe"]
     export_models(Problem(scaler.transform(raw), noisy().y, feature_names=names), tmp_path, encoder=scaler)
-    table = pd.read_csv(tmp_path / "features.csv")
+    table = pd.read_csv(tmp_path / "drlr_scaling.csv")
     assert table["variable"].tolist() == [f"beta[{name!r}]" for name in names]
     assert table["mean"].tolist() == pytest.approx(raw.mean(axis=0), rel=1e-12)
     assert table["scale"].tolist() == pytest.approx(raw.std(axis=0), rel=1e-9)
     export_models(noisy(), tmp_path)
-    assert pd.read_csv(tmp_path / "features.csv")[["mean", "scale"]].to_numpy().tolist() == [[0, 1]] * 3
+    assert pd.read_csv(tmp_path / "drlr_scaling.csv")[["mean", "scale"]].to_numpy().tolist() == [[0, 1]] * 3
     with pytest.raises(InputError, match="encoder"):
         export_models(noisy(features=4), tmp_path / "new", encoder=scaler)
     assert not (tmp_path / "new").exists()

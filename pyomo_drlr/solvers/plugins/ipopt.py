@@ -123,7 +123,8 @@ class _Legacy(LegacySolverWrapper):
             results = super().solve(model, load_solutions=load_solutions and not reported, **settings)
         finally:
             self.options.reset()
-            self.options, self.config.time_limit = own, limit
+            self.options.set_value(own)
+            self.config.time_limit = limit
         if reported and len(results.solution):
             model.solutions.load_from(results)
         return results
