@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from ..experiments.benchmark.cases import PRESETS, Case
-from ..experiments.machine import describe
+from ..experiments.benchmark.cases import PRESETS, VARIANTS, Case
 from ..support.errors import InputError
-from ..support.files import atomic_path, check_outputs
-from .arguments import count, non_negative, norm, positive
+from ..support.files import check_outputs
+from .arguments import count, non_negative, norm, option, positive
 from .console import note
 
-BALL = {"radius": 0.01, "kappa": 1.0, "norm": 2.0}
+if TYPE_CHECKING:
+    from ..experiments.benchmark.contenders import Contender
+
+BALL: dict[str, Any] = {"radius": 0.01, "kappa": 1.0, "norm": 2.0}
+BOOLEANS = {"True": True, "False": False}
 MEMORY_SHARE = 0.6
 
 
@@ -39,14 +44,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, kind in (("radius", non_negative), ("kappa", positive), ("norm", norm)):
         text = f"one or more (default: the preset's, else {BALL[name]:g})"
         cases.add_argument(f"--{name}", nargs="+", type=kind, metavar=name[0].upper(), help=text)
+    cases.add_argument(
+        "--variant", nargs="+", choices=VARIANTS, metavar="NAME", help=f"one or more of {', '.join(VARIANTS)}"
+    )
     add = parser.add_argument_group("measurement").add_argument
     add(
         "--solvers",
         nargs="+",
         action="extend",
-        metavar="NAME",
-        help="any solver of the solve command, also as NAME:path or NAME:cold for 20 radii; or the peers "
-        "clarabel, ecos, sklearn, literal and dro. Ratios are to the first (default: the preset's)",
+        metavar="[LABEL=]NAME[,KEY=VALUE...]",
+        help="any solver of the solve command, also as NAME:path or NAME:cold for 20 radii and as NAME:risk "
+        "for the risk bounds; or the peers clarabel, ecos, sklearn, literal and dro. Each can have a label "
+        "and options, as in adaptive=ipopt,mu_strategy=adaptive. "
+        "Ratios are to the first (default: the preset's)",
     )
     add("--repeats", type=count, default=5, metavar="N", help="runs per solve, fewer past 5 s (default: 5)")
     add("--time-limit", type=positive, default=60.0, metavar="SECONDS", help="per solve (default: 60)")
@@ -64,25 +74,48 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         default=Path("results"),
         metavar="DIR",
-        help="for benchmark.txt, .csv and .png (default: results)",
+        help="for the tables and figures (default: results)",
     )
     add(
         "--reuse",
         nargs="*",
         metavar="NAME",
-        help="keep the results that DIR already has for these solvers, or for all, and measure only the rest",
+        help="keep the results that DIR already has for these labels, or for all, and measure only the rest",
     )
 
 
 def _cases(args: argparse.Namespace) -> list[Case]:
     listed = [Case(data, **BALL) for data in args.data] if args.data else PRESETS[args.preset].cases
+    axes = [*BALL, "variant"]
     return list(
         dict.fromkeys(
-            Case(case.data, *ball)
+            replace(case, **dict(zip(axes, values, strict=True)))
             for case in listed
-            for ball in product(*(getattr(args, name) or [getattr(case, name)] for name in BALL))
+            for values in product(*(getattr(args, name) or [getattr(case, name)] for name in axes))
         )
     )
+
+
+def _contender(text: str) -> Contender:
+    """[LABEL=]NAME[,KEY=VALUE...]"""
+    from ..experiments.benchmark.contenders import Contender
+
+    head, *settings = text.split(",")
+    alias, _, name = head.rpartition("=")
+    try:
+        options = {key: BOOLEANS.get(value, value) for key, value in map(option, settings)}
+    except argparse.ArgumentTypeError as error:
+        raise InputError(f"Each option in --solvers {text!r} {error}. Put spaces between solvers.") from None
+    return Contender(name.strip(), options, alias.strip())
+
+
+def _contenders(args: argparse.Namespace) -> list[Contender]:
+    by_label: dict[str, Contender] = {}
+    for contender in map(_contender, args.solvers or PRESETS[args.preset].solvers):
+        contender.version()  # refuses one that is unknown or not installed
+        if by_label.setdefault(contender.label, contender).setting != contender.setting:
+            raise InputError(f"Two solvers have the label {contender.label!r}. Give each its own.")
+    return list(by_label.values())
 
 
 def _usable(cases: list[Case], args: argparse.Namespace) -> dict[Case, Path | None]:
@@ -103,38 +136,35 @@ def _usable(cases: list[Case], args: argparse.Namespace) -> dict[Case, Path | No
 def run(args: argparse.Namespace) -> None:
     import psutil
 
-    from ..experiments.benchmark import contenders, samples
-    from ..experiments.benchmark.chart import write_chart
-    from ..experiments.benchmark.records import Options, read_records, write_records
-    from ..experiments.benchmark.runner import run_case
-    from ..experiments.benchmark.summary import summarise
+    from ..experiments.benchmark import outputs, samples
+    from ..experiments.benchmark.records import read_records, write_records
+    from ..experiments.benchmark.runner import conditions, run_case
+    from ..experiments.benchmark.worker import Protocol
 
-    solvers = list(dict.fromkeys(args.solvers or PRESETS[args.preset].solvers))
-    for name in solvers:
-        contenders.check(name)
-    cases = _usable(_cases(args), args)
-    text_path, csv_path, chart_path = (args.output / f"benchmark.{kind}" for kind in ("txt", "csv", "png"))
-    check_outputs([text_path, csv_path, chart_path], cases.values())
+    contenders, cases = _contenders(args), _usable(_cases(args), args)
+    check_outputs((args.output / name for name in outputs.FILES), cases.values())
     limit = args.memory_limit * 1e9 if args.memory_limit else MEMORY_SHARE * psutil.virtual_memory().available
-    options = Options(args.tol, args.repeats, args.time_limit, limit, args.threads)
+    protocol = Protocol(args.tol, args.repeats, args.time_limit, limit, args.threads)
     load = partial(samples.load, data_dir=args.data_dir, target=args.target)
 
+    csv_path = args.output / outputs.RECORDS
     done = {(r.case, r.solver): r for r in ([] if args.reuse is None else read_records(csv_path))}
-    kept = {(case, name) for case, name in done if not args.reuse or name in args.reuse}
+
+    def reusable(case: Case, contender: Contender) -> bool:
+        record = done.get((case, contender.label))
+        asked = not args.reuse or contender.label in args.reuse
+        return (
+            asked and record is not None and conditions(contender, protocol).items() <= vars(record).items()
+        )
+
     for number, case in enumerate(cases, 1):
-        if pending := [name for name in solvers if (case, name) not in kept]:
+        if pending := [contender for contender in contenders if not reusable(case, contender)]:
             note(f"[{number}/{len(cases)}] {case}")
-            for record in run_case(case, load, pending, options):
+            for record in run_case(case, load, pending, protocol):
                 done[case, record.solver] = record
                 write_records(list(done.values()), csv_path)
                 note(f"  {record.solver}: " + (f"{record.seconds:.3g} s" if record.ok else record.reason))
 
-    records = [done[key] for key in product(cases, solvers)]
-    text = (
-        f"{describe()}; gap {args.tol:g}, time limit {args.time_limit:g} s\n\n{summarise(records, solvers)}"
-    )
-    with atomic_path(text_path) as scratch:
-        scratch.write_text(f"{text}\n", encoding="utf-8")
-    write_chart(records, solvers, args.time_limit, chart_path)
-    print(text)
-    note(f"Wrote {text_path}, {csv_path.name} and {chart_path.name}.")
+    records = [done[case, contender.label] for case in cases for contender in contenders]
+    print(outputs.write_outputs(records, protocol, args.output))
+    note(f"Wrote {', '.join(outputs.FILES)} in {args.output}.")

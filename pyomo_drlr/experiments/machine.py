@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 import platform
 import re
+from importlib import metadata
 from pathlib import Path
+
+from ..support.version import VERSION
 
 CPUINFO = Path("/proc/cpuinfo")  # on Linux, where ``platform`` does not name the processor
 
@@ -17,3 +20,9 @@ def describe() -> str:
     )
     processor = named[1].strip() if named else platform.processor() or platform.machine()
     return f"{processor}, {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}"
+
+
+def library_versions() -> str:
+    """The versions of this package and of the libraries that its times depend on."""
+    others = (f"{name} {metadata.version(name)}" for name in ("Pyomo", "NumPy", "SciPy", "CasADi"))
+    return ", ".join([f"pyomo-drlr {VERSION}", *others])

@@ -3,27 +3,41 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
+from typing import Any
 
 GENERATED = re.compile(r"([1-9]\d*)x([1-9]\d*)(-correlated)?")
+
+# What a case can add to its ball. Each takes the features and the labels (0, 1, ...), and gives keywords of
+# ``Problem``. The keywords may include X and y.
+VARIANTS: dict[str, Callable[[Any, Any], dict[str, Any]]] = {
+    "no-intercept": lambda X, y: {"fit_intercept": False},
+    "balanced": lambda X, y: {"sample_weight": y / y.mean() + (1 - y) / (1 - y.mean())},
+}
 
 
 @dataclass(frozen=True)
 class Case:
-    """``data`` is a size such as 1000x10, a named set, or a file: see ``samples.load``."""
+    """``data`` is a size such as 1000x10, a named set, or a file: see ``samples.load``.
+
+    ``variant`` is a key of ``VARIANTS``, or empty.
+    """
 
     data: str
     radius: float
     kappa: float
     norm: float
+    variant: str = ""
 
     @property
-    def ball(self) -> str:
-        return f"radius {self.radius:g}, kappa {self.kappa:g}, norm {self.norm:g}"
+    def settings(self) -> str:
+        ball = f"radius {self.radius:g}, kappa {self.kappa:g}, norm {self.norm:g}"
+        return f"{ball}, {self.variant}" if self.variant else ball
 
     def __str__(self) -> str:
-        return f"{self.data} ({self.ball})"
+        return f"{self.data} ({self.settings})"
 
 
 @dataclass(frozen=True)
@@ -63,6 +77,10 @@ PRESETS = {
     "pyomo": Preset(
         tuple(Case(data, 0.003, 1, 1) for data in ("1000x10", "ionosphere", "1000x200", "10000x50")),
         ("ipopt", "literal"),
+    ),
+    "risk": Preset(
+        tuple(Case(data, 0.003, 1, 1) for data in ("1000x10", "ionosphere", "wdbc", "10000x50")),
+        ("highs:risk", "ipopt:risk", "native:risk"),
     ),
     "rows": Preset(
         tuple(

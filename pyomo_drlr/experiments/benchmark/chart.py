@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import cycle
-from pathlib import Path
 
-from ...report.figures import COLOURS, LITERAL, PALE, legend, new_figure, prepare, save_figure, shorten
+from matplotlib.figure import Figure
+
+from ...report.figures import COLOURS, LITERAL, PALE, legend, new_figure, prepare, shorten
 from .records import Record
 
 MARKERS = "osD^vP"
 SPREAD = 0.5  # of a line's height, so that equal times do not hide each other
 
 
-def write_chart(records: Sequence[Record], solvers: Sequence[str], time_limit: float, path: Path) -> None:
+def draw_times(records: Sequence[Record], time_limit: float) -> Figure:
+    solvers = list(dict.fromkeys(record.solver for record in records))
     lines = {case: line for line, case in enumerate(dict.fromkeys(record.case for record in records))}
     figure, ax = new_figure(panel=(8.5, min(1.5 + 0.42 * len(lines), 100)))
     prepare(ax, "Seconds (hollow: gap not reached; arrow: time limit; no mark: failed or skipped)")
@@ -31,11 +33,11 @@ def write_chart(records: Sequence[Record], solvers: Sequence[str], time_limit: f
                 )
     if any(record.repeats for record in records):
         ax.set_xscale("log")
-    ax.set_yticks(range(len(lines)), [f"{shorten(case.data)}\n{case.ball}" for case in lines], **LITERAL)
+    ax.set_yticks(range(len(lines)), [f"{shorten(case.data)}\n{case.settings}" for case in lines], **LITERAL)
     ax.tick_params(axis="y", labelsize=8)
     ax.grid(False, axis="y")
     for line in range(0, len(lines), 2):
         ax.axhspan(line - 0.5, line + 0.5, color=PALE, alpha=0.4, linewidth=0, zorder=0)
     ax.set_ylim(len(lines) - 0.5, -0.5)
-    legend(ax, handles, solvers, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=min(len(solvers), 6))
-    save_figure(figure, path)
+    legend(ax, handles, solvers, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=min(len(solvers), 3))
+    return figure

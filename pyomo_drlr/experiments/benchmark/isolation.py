@@ -1,15 +1,20 @@
-"""Running a function in a child process, which is stopped at a limit of time or memory."""
+"""Running a function in a child process, which is stopped at a limit of time or memory.
+
+The child is a separate interpreter, not one from ``multiprocessing``. That would share our resource tracker,
+which then warns of the semaphores that a stopped child's libraries held.
+"""
 
 from __future__ import annotations
 
-import importlib
 import math
-import multiprocessing
 import os
+import pickle
 import re
-import signal
+import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -18,6 +23,8 @@ import psutil
 
 POLL_SECONDS = 0.2
 START_SECONDS = 300.0  # for imports, loading the data and warming up, which no solver's limit includes
+EXIT_SECONDS = 2.0  # between asking a process to end and killing it
+LONGEST_REASON = 200
 
 
 class Stopped(Exception):
@@ -46,64 +53,91 @@ def peak_memory() -> Iterator[list[float]]:
         peak[0] = _high_water_mark() - before
 
 
-def _child(pipe: Any, function: str, args: tuple[Any, ...]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the parent ends this process
-    silence = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(silence, 1)
-    os.dup2(silence, 2)
+def _child(folder: Path) -> None:
+    def start_clock() -> None:
+        with (folder / "clock").open("ab") as file:  # the parent watches its size
+            file.write(b".")
+
     try:
-        module, name = function.split(":")
-        run = getattr(importlib.import_module(module), name)
-        pipe.send(("result", run(lambda: pipe.send(("clock", None)), *args)))
+        function, args = pickle.loads((folder / "job").read_bytes())
+        outcome = "ok", function(start_clock, *args)
     except MemoryError:
-        pipe.send(("memory", "out of memory"))
+        outcome = "memory", "out of memory"
     except Exception as error:
-        pipe.send(("failed", " ".join(f"{type(error).__name__}: {error}".split())[:200]))
+        outcome = "failed", " ".join(f"{type(error).__name__}: {error}".split())[:LONGEST_REASON]
+    (folder / "partial").write_bytes(pickle.dumps(outcome))
+    (folder / "partial").replace(folder / "outcome")
 
 
-def _family(pid: int | None) -> list[psutil.Process]:
+def _family(child: psutil.Popen) -> list[psutil.Process]:
     try:
-        process = psutil.Process(pid)
-        return [*process.children(recursive=True), process]
+        return [*child.children(recursive=True), child]
     except psutil.Error:
         return []
 
 
-def _resident(pid: int | None) -> int:
+def _resident(child: psutil.Popen) -> int:
     total = 0
-    for process in _family(pid):
+    for process in _family(child):
         with suppress(psutil.Error):
             total += process.memory_info().rss
     return total
 
 
-def isolated(function: str, args: tuple[Any, ...], time_limit: float, memory_limit: float) -> Any:
-    """The result of ``module:name(start_clock, *args)``. Each ``start_clock()`` restarts the time limit."""
-    context = multiprocessing.get_context("spawn")
-    pipe, far_end = context.Pipe(duplex=False)
-    child = context.Process(target=_child, args=(far_end, function, args))
-    child.start()
-    far_end.close()
-    deadline = time.monotonic() + START_SECONDS
-    try:
-        while True:
-            if pipe.poll(POLL_SECONDS):
-                kind, value = pipe.recv()
-                if kind == "result":
-                    return value
-                if kind != "clock":
-                    raise Stopped(kind, value)
-                deadline = time.monotonic() + time_limit
-            elif time.monotonic() > deadline:
-                raise Stopped("time-out", f"over {time_limit:g} s")
-            elif _resident(child.pid) > memory_limit:
-                raise Stopped("memory", f"over {memory_limit / 1e9:.3g} GB")
-    except EOFError:
-        child.join()
-        raise Stopped("failed", f"the process ended with status {child.exitcode}") from None
-    finally:
-        for process in _family(child.pid) if child.is_alive() else []:
+def _end(child: psutil.Popen) -> None:
+    """SIGTERM comes first, because the child's resource tracker ignores it and frees what the child held."""
+    alive = _family(child)
+    for stop in (psutil.Process.terminate, psutil.Process.kill):
+        for process in alive:
             with suppress(psutil.Error):
-                process.kill()
-        child.join()
-        pipe.close()
+                stop(process)
+        alive = psutil.wait_procs(alive, EXIT_SECONDS)[1]
+    child.poll()
+
+
+def _watch(child: psutil.Popen, folder: Path, time_limit: float, memory_limit: float) -> None:
+    """Return once the child has written its outcome."""
+    starts, deadline = 0, time.monotonic() + START_SECONDS
+    while True:
+        ended = child.poll() is not None
+        if (folder / "outcome").exists():
+            return
+        if ended:
+            raise Stopped("failed", f"the process ended with status {child.returncode}")
+        if (size := (folder / "clock").stat().st_size) > starts:
+            starts, deadline = size, time.monotonic() + time_limit
+        if time.monotonic() > deadline:
+            raise Stopped("time-out", f"over {time_limit if starts else START_SECONDS:g} s")
+        if _resident(child) > memory_limit:
+            raise Stopped("memory", f"over {memory_limit / 1e9:.3g} GB")
+        time.sleep(POLL_SECONDS)
+
+
+def isolated(
+    function: Callable[..., Any], args: tuple[Any, ...], time_limit: float, memory_limit: float
+) -> Any:
+    """The result of ``function(start_clock, *args)``. Each ``start_clock()`` restarts the time limit."""
+    with tempfile.TemporaryDirectory(prefix="pyomo-drlr-") as name:
+        folder = Path(name)
+        (folder / "job").write_bytes(pickle.dumps((function, args)))
+        (folder / "clock").touch()
+        child = psutil.Popen(
+            [sys.executable, "-P", "-m", __name__, name],
+            # TMPDIR, so that the files of a solver that is stopped go with this folder.
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": name},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        try:
+            _watch(child, folder, time_limit, memory_limit)
+        finally:
+            _end(child)
+        status, value = pickle.loads((folder / "outcome").read_bytes())
+    if status != "ok":
+        raise Stopped(status, value)
+    return value
+
+
+if __name__ == "__main__":
+    _child(Path(sys.argv[1]))

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import math
-import shutil
+import re
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.arrays import Vector
 from ...core.problem import Problem
 from ...support.errors import SolveError
+from .methods import Answer, Options, TimedCall
 
 
-def available() -> bool:
-    return shutil.which("ipopt") is not None
-
-
-def solve_literal(problem: Problem, time_limit: float | None = None) -> tuple[Vector, float]:
-    """The coefficients and the intercept at which IPOPT stops. Nothing checks them."""
+def _build(problem: Problem) -> Any:
     import pyomo.environ as pyo
 
     rows, features = range(problem.n_rows), range(problem.n_features)
@@ -48,10 +47,32 @@ def solve_literal(problem: Problem, time_limit: float | None = None) -> tuple[Ve
             model.constraints.add(-model.beta[j] <= model.size[j])
         for total in [sum(model.size.values())] if problem.ball.dual_order == 1 else model.size.values():
             model.constraints.add(total <= model.lam)
+    return model
 
-    options = {} if time_limit is None else {"max_cpu_time": time_limit}
-    results = pyo.SolverFactory("ipopt").solve(model, options=options, load_solutions=False)
-    if not pyo.check_optimal_termination(results):
-        raise SolveError(f"ipopt stopped on the literal model: {results.solver.termination_condition}.")
-    model.solutions.load_from(results)
-    return np.array([model.beta[j].value for j in features], dtype=float), float(model.b.value)
+
+def literal(problem: Problem, options: Options) -> TimedCall:
+    """The run of the executable counts as solving, and its input and output files as building."""
+    import pyomo.environ as pyo
+
+    def call(tol: float) -> Answer:
+        start = time.perf_counter()
+        model = _build(problem)
+        with tempfile.TemporaryDirectory(prefix="pyomo-drlr-") as folder:
+            log = Path(folder, "ipopt.log")
+            results = pyo.SolverFactory("ipopt").solve(
+                model, options=dict(options), load_solutions=False, logfile=str(log)
+            )
+            counted = re.search(r"Number of Iterations\.*: *(\d+)", log.read_text())
+        seconds = time.perf_counter() - start
+        if not pyo.check_optimal_termination(results):
+            raise SolveError(f"ipopt stopped on the literal model: {results.solver.termination_condition}.")
+        model.solutions.load_from(results)
+        return Answer(
+            np.array([beta.value for beta in model.beta.values()], dtype=float),
+            float(model.b.value),
+            int(counted[1]) if counted else math.nan,
+            build_seconds=seconds - results.solver.time,
+            solve_seconds=results.solver.time,
+        )
+
+    return call

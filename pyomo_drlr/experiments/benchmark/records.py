@@ -1,49 +1,44 @@
-"""The benchmark's options and results, and the CSV file that keeps them."""
+"""The benchmark's results, and the CSV file that keeps them."""
 
 from __future__ import annotations
 
+import csv
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-import pandas as pd
+import msgspec
 
 from ...support.errors import InputError
 from ...support.files import atomic_path
+from ...support.wording import option
 from ...workflows.predictions import csv_cell
 from .cases import Case
 
 
-@dataclass(frozen=True)
-class Options:
-    """Limits are per solve, in seconds and bytes. ``threads`` of None leaves BLAS as it is."""
-
-    tol: float
-    repeats: int
-    time_limit: float
-    memory_limit: float
-    threads: int | None = None
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Record:
-    """One solver on one case.
-
-    ``status`` is "ok"; "inaccurate" or "unproved", when the gap is too large or unknown; or "time-out",
-    "memory", "failed" or "skipped". ``seconds`` is the fastest repeat, and ``memory_mb`` is beyond the data.
-    """
+    """One contender on one case. docs/benchmark.md explains the fields."""
 
     data: str
     radius: float
     kappa: float
     norm: float
+    variant: str = ""
     rows: int
     features: int
     data_mb: float
-    solver: str
-    status: str
+    solver: str  # the contender's label
+    setting: str
+    task: str
+    version: str
+    tol: float
+    status: str  # "ok", "inaccurate", "unproved", "time-out", "memory", "failed" or "skipped"
     seconds: float = math.nan
+    build_seconds: float = math.nan
+    solve_seconds: float = math.nan
+    iterations: float = math.nan
     median_seconds: float = math.nan
     repeats: int = 0
     memory_mb: float = math.nan
@@ -53,11 +48,20 @@ class Record:
 
     @property
     def case(self) -> Case:
-        return Case(self.data, self.radius, self.kappa, self.norm)
+        return Case(**{field.name: getattr(self, field.name) for field in fields(Case)})
 
     @property
     def ok(self) -> bool:
         return self.status == "ok"
+
+
+def fastest(records: Sequence[Record]) -> dict[Case, float]:
+    """For each case, the best time among the records that succeeded."""
+    times: dict[Case, float] = {}
+    for record in records:
+        if record.ok:
+            times[record.case] = min(record.seconds, times.get(record.case, math.inf))
+    return times
 
 
 def write_records(records: Sequence[Record], path: Path) -> None:
@@ -69,12 +73,8 @@ def write_records(records: Sequence[Record], path: Path) -> None:
 
 def read_records(path: Path) -> list[Record]:
     try:
-        frame = pd.read_csv(
-            path, dtype={"data": str, "reason": str}, converters={"radius": float, "kappa": float}
-        )
-        return [
-            Record(*row)
-            for row in frame.fillna({"reason": ""})[list(Record.__annotations__)].to_numpy(object)
-        ]
-    except (OSError, KeyError, ValueError) as error:
-        raise InputError(f"Cannot reuse {path}: {error}. Run without --reuse first.") from None
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = [{name: cell for name, cell in row.items() if cell} for row in csv.DictReader(file)]
+        return msgspec.convert(rows, list[Record], strict=False)
+    except (OSError, ValueError, csv.Error, msgspec.ValidationError) as error:
+        raise InputError(f"Cannot reuse {path}: {error}. Run without {option('reuse')} first.") from None

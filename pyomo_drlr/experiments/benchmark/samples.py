@@ -12,10 +12,11 @@ from scipy.signal import lfilter
 from ...core.arrays import Matrix, Vector
 from ...core.problem import Problem
 from ...support.errors import InputError
+from ...support.wording import option
 from ..datasets.bundled import load_ionosphere, locate
 from ..datasets.mnist import load_mnist_pair
 from ..datasets.synthetic import logistic_sample, sphere_beta
-from .cases import GENERATED, Case
+from .cases import GENERATED, VARIANTS, Case
 
 MNIST = re.compile(r"mnist-(\d)v(\d)(?:-([1-9]\d*))?")
 SIGNAL = 3.0  # the norm of the true coefficients, at which about one label in six is noise
@@ -53,7 +54,8 @@ def find(data: str, data_dir: Path | None) -> Path | None:
     found = sorted(file for file in data_dir.rglob("*") if file.name == path.name) if data_dir else []
     if not found:
         raise InputError(
-            f"There is no file {path}. Name its folder with --data-dir, or give a size such as 1000x10."
+            f"There is no file {path}. Name its folder with {option('data_dir')}, "
+            "or give a size such as 1000x10."
         )
     return found[0]
 
@@ -64,10 +66,9 @@ def _sample(data: str, path: Path | None, target: str | None) -> tuple[Any, Any]
     if data == "ionosphere":
         return load_ionosphere()
     if path is None:
-        from sklearn.datasets import load_breast_cancer
+        from ..datasets.uci import load_wdbc
 
-        X, y = load_breast_cancer(return_X_y=True)
-        return X, y
+        return load_wdbc()
     if pair := MNIST.fullmatch(data):
         X, y = load_mnist_pair((int(pair[1]), int(pair[2])), path.parent)
         rows = slice(int(pair[3]) if pair[3] else None)
@@ -81,4 +82,6 @@ def _sample(data: str, path: Path | None, target: str | None) -> tuple[Any, Any]
 
 def load(case: Case, data_dir: Path | None = None, target: str | None = None) -> Problem:
     X, y = _sample(case.data, find(case.data, data_dir), target)
-    return Problem(X, y, case.radius, case.kappa, case.norm)
+    y = np.unique(y, return_inverse=True)[1]  # so that no contender is timed on reading text labels
+    keywords = {"X": X, "y": y, "radius": case.radius, "kappa": case.kappa, "norm": case.norm}
+    return Problem(**keywords | (VARIANTS[case.variant](X, y) if case.variant else {}))

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise, zip_longest
 from statistics import geometric_mean
 
 from ...support.text import printable, table
 from .cases import GENERATED, Case
-from .contenders import NOT_ROBUST, PATH_RADII, PEERS
-from .records import Record
+from .methods import FIT, PATH_RADII, PLAIN, RISK
+from .peers import PEERS
+from .records import Record, fastest
 
 
 def _number(value: float, style: str) -> str:
@@ -22,51 +23,49 @@ def _ratio(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _times(records: Sequence[Record], solvers: Sequence[str]) -> dict[Case, float]:
-    """For each case, the best time among those of the solvers that succeeded."""
-    times: dict[Case, float] = {}
-    for record in records:
-        if record.ok and record.solver in solvers:
-            times[record.case] = min(record.seconds, times.get(record.case, math.inf))
-    return times
+def measurements(record: Record) -> list[str]:
+    """A table's cells for the iterations, the seconds to build, to solve and in all, and the gap."""
+    seconds = record.build_seconds or math.nan, record.solve_seconds, record.seconds
+    gap = PLAIN if record.ok and record.task == PLAIN else _number(record.gap, ".0e")
+    return [_number(record.iterations, ".0f"), *(_number(value, ".4f") for value in seconds), gap]
 
 
-def ratios(records: Sequence[Record], solvers: Sequence[str], baseline: str) -> dict[Case, float]:
-    """The fastest of ``solvers`` over ``baseline``, on the cases where both sides succeeded."""
-    base = _times(records, [baseline])
-    return {case: seconds / base[case] for case, seconds in _times(records, solvers).items() if case in base}
+def ratios(records: Sequence[Record], labels: Sequence[str], baseline: str) -> dict[Case, float]:
+    """The fastest of ``labels`` over ``baseline``, on the cases where both sides succeeded."""
+    times, base = (fastest([r for r in records if r.solver in side]) for side in (labels, [baseline]))
+    return {case: seconds / base[case] for case, seconds in times.items() if case in base}
 
 
-def _results(records: Sequence[Record], baseline: str) -> list[str]:
-    base = _times(records, [baseline])
-    rows = [["data", "size", "radius", "kappa", "norm", "solver", "seconds", "ratio", "MB", "gap", ""]]
-    previous = None
-    for record in records:
-        case = record.case
-        size = f"{record.rows:,} x {record.features:,}"
-        head = [case.data, size, *(f"{value:g}" for value in (case.radius, case.kappa, case.norm))]
-        rows.append(
-            [
-                *(head if case != previous else [""] * len(head)),
-                record.solver,
-                _number(record.seconds, ".4f"),
-                _ratio(record.seconds / base[case]) if record.ok and case in base else "",
-                _number(record.memory_mb, ",.0f"),
-                "not robust" if record.ok and record.solver == NOT_ROBUST else _number(record.gap, ".0e"),
-                "" if record.ok else record.status,
-            ]
-        )
-        previous = case
-    return table(rows, left=6)
+def _baselines(records: Sequence[Record]) -> dict[str, str]:
+    """Each label's baseline: the first of the contenders that fit, or the first of those that bound risk."""
+    first: dict[bool, str] = {}
+    return {record.solver: first.setdefault(record.task == RISK, record.solver) for record in records}
 
 
-def _means(records: Sequence[Record], solvers: Sequence[str]) -> Iterator[str]:
-    baseline, *others = solvers
-    rivals = {name: [name] for name in others}
-    if len(robust := [name for name in others if name in PEERS and name != NOT_ROBUST]) > 1:
-        rivals["fastest robust peer"] = robust
-    for title, names in rivals.items():
-        if found := ratios(records, names, baseline):
+def _results(records: Sequence[Record]) -> list[str]:
+    relative = {label: ratios(records, [label], base) for label, base in _baselines(records).items()}
+    rows = [["case", "solver", "iterations", "build", "solve", "total", "gap", "ratio", "MB", ""]]
+    for case, group in groupby(records, lambda record: record.case):
+        block = list(group)
+        title = [f"{case.data} ({block[0].rows:,} x {block[0].features:,})", case.settings]
+        for line, record in zip_longest(title, block):
+            cells = [""] * (len(rows[0]) - 1)
+            if record:
+                ratio = relative[record.solver].get(case)
+                cells = [record.solver, *measurements(record), _ratio(ratio) if ratio else ""]
+                cells += [_number(record.memory_mb, ",.0f"), "" if record.ok else record.status]
+            rows.append([line or "", *cells])
+    return table(rows, left=2)
+
+
+def _means(records: Sequence[Record]) -> Iterator[str]:
+    baselines = _baselines(records)
+    pairs = [(label, [label], base) for label, base in baselines.items() if label != base]
+    peers = {r.solver for r in records if r.task == FIT and r.setting.partition(",")[0] in PEERS}
+    if len(rivals := [label for label in peers if label != baselines[label]]) > 1:
+        pairs.append(("fastest robust peer", rivals, baselines[rivals[0]]))
+    for title, labels, baseline in pairs:
+        if found := ratios(records, labels, baseline):
             low, high = (end(found, key=found.__getitem__) for end in (min, max))
             span = f"from {_ratio(found[low])} ({low.data}) to {_ratio(found[high])} ({high.data})"
             line = f"{title} / {baseline}: {_ratio(geometric_mean(found.values()))}"
@@ -75,12 +74,12 @@ def _means(records: Sequence[Record], solvers: Sequence[str]) -> Iterator[str]:
             )
 
 
-def _paths(records: Sequence[Record], solvers: Sequence[str]) -> Iterator[str]:
-    for name in solvers:
-        if name.endswith(":path"):
-            solver = name.removesuffix(":path")
-            for case, share in ratios(records, [name], f"{solver}:cold").items():
-                yield f"{solver}, {case}: {PATH_RADII * share:.1f}"
+def _paths(records: Sequence[Record]) -> Iterator[str]:
+    labels = {record.setting: record.solver for record in records}
+    for setting, label in labels.items():
+        if ":path" in setting and (cold := labels.get(setting.replace(":path", ":cold"))):
+            for case, share in ratios(records, [label], cold).items():
+                yield f"{label}, {case}: {PATH_RADII * share:.1f}"
 
 
 def _growth(records: Sequence[Record]) -> Iterator[str]:
@@ -98,18 +97,21 @@ def _growth(records: Sequence[Record]) -> Iterator[str]:
             )
 
 
-def summarise(records: Sequence[Record], solvers: Sequence[str]) -> str:
-    """The whole report. Ratios are to the first of ``solvers``."""
+def summarise(records: Sequence[Record]) -> str:
+    """The whole report, from records in the order of the cases and, within each, of the contenders."""
     sections = {
-        "Geometric mean of the ratios": _means(records, solvers),
-        f"Cost of a path of {PATH_RADII} radii, in cold fits": _paths(records, solvers),
+        "Geometric mean of the ratios": _means(records),
+        f"Cost of a path of {PATH_RADII} radii, in cold fits": _paths(records),
         "Growth with the rows": _growth(records),
         "Left out of the ratios": (
             f"{r.solver}, {r.case}: {r.status}, {r.reason}" for r in records if not r.ok
         ),
     }
-    lines = _results(records, solvers[0])
-    lines += ["", "Seconds are the fastest repeat of the whole call. MB is peak memory beyond the data."]
+    lines = _results(records)
+    lines += [
+        "",
+        "Seconds are of the fastest repeat; total is the whole call. MB is peak memory beyond the data.",
+    ]
     for title, section in sections.items():
         if body := [f"  {printable(line)}" for line in section]:
             lines += ["", title, *body]

@@ -1,4 +1,4 @@
-"""What runs in the child processes: one solver on one case, or the search for the case's lower bound."""
+"""What runs in the child processes: one contender on one case, or the search for the case's lower bound."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import statistics
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,23 @@ from threadpoolctl import threadpool_limits
 from ...core.problem import Problem
 from ...solvers.dispatch import solve
 from ...support.errors import SolveError
-from ..datasets.synthetic import logistic_sample
-from . import contenders
+from .contenders import Contender
 from .isolation import peak_memory
-from .records import Options
 
 REPEAT_SECONDS = 5.0  # a solve that is slower than this is timed well enough by one run
+WARM_UP_ROWS, WARM_UP_COLUMNS = 40, 3
+BOUND_SHARE = 0.01  # of the gap that is asked for, by which the lower bound itself may be off
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How every contender is measured. Limits are per solve, in seconds and bytes."""
+
+    tol: float
+    repeats: int
+    time_limit: float
+    memory_limit: float
+    threads: int | None = None  # None leaves BLAS as it is
 
 
 def _load(path: Path) -> Problem:
@@ -36,7 +48,7 @@ def lower_bound(start_clock: Callable[[], None], path: Path, tol: float) -> floa
     problem = _load(path)
     start_clock()
     try:
-        solution = solve(problem, "native", tol / 100)
+        solution = solve(problem, "native", BOUND_SHARE * tol)
     except SolveError as error:
         if error.solution is None:
             raise
@@ -44,42 +56,51 @@ def lower_bound(start_clock: Callable[[], None], path: Path, tol: float) -> floa
     return float(solution.lower_bound or 0.0)
 
 
-def _warm_up(name: str, problem: Problem, tol: float) -> None:
-    X, y = logistic_sample(40, np.ones(3), np.random.default_rng(0))
-    small = Problem(X, y, 0.01, problem.kappa, problem.norm)
+def _warm_up(contender: Contender, problem: Problem, tol: float) -> None:
+    """Load the solver's libraries on a few rows of each class, in the columns with the fewest zeros."""
+    groups = [np.flatnonzero(problem.y == label) for label in np.unique(problem.y)]
+    rows = np.concatenate([group[: WARM_UP_ROWS // len(groups)] for group in groups])
+    small = problem.take(rows)
+    columns = np.argsort(np.ravel((small.X != 0).sum(axis=0)))[-WARM_UP_COLUMNS:]
     with suppress(Exception):  # only a failure on the case itself counts
-        contenders.prepare(name, small)(small, tol)
+        contender.prepare(small.take_columns(np.sort(columns)))(tol)
 
 
-def time_solver(
-    start_clock: Callable[[], None], path: Path, name: str, bound: float | None, options: Options
+def time_contender(
+    start_clock: Callable[[], None], path: Path, contender: Contender, bound: float, protocol: Protocol
 ) -> dict[str, Any]:
-    """The measured fields of a ``Record``."""
+    """The measured fields of a ``Record``, from the fastest repeat. ``bound`` is NaN if there is none."""
     problem = _load(path)
-    fit = contenders.prepare(name, problem)
-    _warm_up(name, problem, options.tol)
+    call = contender.prepare(problem)
+    _warm_up(contender, problem, protocol.tol)
 
-    def timed(tol: float) -> tuple[float, float, float]:
+    def timed(tol: float) -> dict[str, float]:
         start_clock()
         with peak_memory() as peak:
             start = time.perf_counter()
-            coef, intercept = fit(problem, tol)
+            answer = call(tol)
             seconds = time.perf_counter() - start
-        return seconds, peak[0], problem.objective(coef, intercept)
+        objective = math.nan if answer.coef is None else problem.objective(answer.coef, answer.intercept)
+        return {
+            "seconds": seconds,
+            "build_seconds": answer.build_seconds,
+            "solve_seconds": answer.solve_seconds,
+            "iterations": answer.iterations,
+            "memory_mb": peak[0] / 1e6,
+            "objective": objective,
+            "gap": answer.error if answer.coef is None else objective - bound,
+        }
 
-    with threadpool_limits(options.threads):
-        for factor in contenders.PEERS[name].tolerances if name in contenders.PEERS else (1,):
-            first, memory, objective = timed(factor * options.tol)
-            if bound is None or objective - bound <= options.tol:
+    with threadpool_limits(protocol.threads):
+        for factor in contender.method.tolerances:
+            runs = [timed(factor * protocol.tol)]
+            if not runs[0]["gap"] > protocol.tol:
                 break
-        times = [first]
-        while len(times) < options.repeats and sum(times) < REPEAT_SECONDS:
-            times.append(timed(factor * options.tol)[0])
+        while len(runs) < protocol.repeats and sum(run["seconds"] for run in runs) < REPEAT_SECONDS:
+            runs.append(timed(factor * protocol.tol))
     return {
-        "seconds": min(times),
-        "median_seconds": statistics.median(times),
-        "repeats": len(times),
-        "memory_mb": memory / 1e6,
-        "objective": objective,
-        "gap": math.nan if bound is None else objective - bound,
+        **min(runs, key=lambda run: run["seconds"]),
+        "memory_mb": runs[0]["memory_mb"],  # later runs reuse the memory of the first
+        "median_seconds": statistics.median(run["seconds"] for run in runs),
+        "repeats": len(runs),
     }
