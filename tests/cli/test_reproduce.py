@@ -65,8 +65,24 @@ def test_a_rerun_reuses_trials_unless_a_setting_differs(reproduce, tmp_path):
         return json.loads((tmp_path / "out" / "experiment3.json").read_text())["trials_reused"]
 
     assert [reused(), reused("--trials", "2")] == [0, 1]
-    for setting in (["--no-intercept"], ["--seed", "1"], ["--kappa", "inf"], ["--norm", "2"]):
-        assert reused(*setting) == 0
+    for setting in (
+        "--no-intercept",
+        "--seed 1",
+        "--kappa inf",
+        "--norm 2",
+        "--scale standard",
+        "--radius 0.004",
+    ):
+        assert reused(*setting.split()) == 0
+
+
+def test_radius_and_kappa_reach_the_fits(reproduce, tmp_path):
+    assert reproduce("table1", "--datasets", "ionosphere", "--radius", "0.004") == 0
+    radii = pd.read_csv(tmp_path / "out" / "table1_trials.csv", index_col="model")["radius"]
+    assert radii[["LR", "RLR", "DRLR"]].tolist() == [0, 0.004, 0.004]
+    for name in ("experiment1", "experiment2"):
+        assert reproduce(name, "--kappa", "2") == 0
+        assert set(pd.read_csv(tmp_path / "out" / f"{name}_ipopt.csv")["kappa"]) == {2}
 
 
 def test_a_fit_that_ipopt_does_not_confirm_fails_the_run_after_its_files(
@@ -97,6 +113,8 @@ def test_a_failed_fit_names_its_trial_and_the_other_experiments_still_run(
         (["table1", "--datasets", "mnist-4v9"], "at least 1000 training images"),
         (["table1", "--datasets", "iris"], "invalid choice"),
         (["table1", "--data-dir", "{}/absent"], "is not a folder"),
+        (["table1", "--radius", "inf"], "must be finite"),
+        (["experiment1", "--scale", "standard"], "table1 and experiment3 only"),
         (["experiment2", "--trials", "0"], "above 0"),
         (["experiment2", "--trials", "1000000"], "limited to 10,000"),
         (["experiment2", "--output", "{}/mnist_test.npz"], "not a writable folder"),

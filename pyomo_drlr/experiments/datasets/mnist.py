@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...core.arrays import Matrix
 from ...support.errors import InputError
 from ...support.files import StrPath
-from .sources import fetch, locate
+from .sources import fetch, file_in
 
 OPENML_TRAINING_ROWS = 60_000  # OpenML's copy is the training images followed by the test images
 
@@ -47,7 +47,7 @@ def load_mnist_pair(
 
     ``data_dir`` holds ``mnist_train.npz`` and ``mnist_test.npz``. Without it, they come from OpenML.
     """
-    X, y = _download(part) if data_dir is None else _read(locate(data_dir, f"mnist_{part}.npz"))
+    X, y = _download(part) if data_dir is None else _read(file_in(data_dir, f"mnist_{part}.npz"))
     for digit in digits:
         if digit not in y:
             raise InputError(f"The MNIST {part} images hold no digit {digit}.")

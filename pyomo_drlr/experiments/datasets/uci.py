@@ -12,7 +12,7 @@ from ...support.files import StrPath
 from ...tables.encoding.transformer import TableEncoder
 from ...tables.labelling import label_table
 from ...tables.reading.dispatch import read_table
-from .sources import fetch, locate
+from .sources import fetch, file_in
 
 THORACIC_FILE = "ThoraricSurgery.arff"  # the publisher's spelling
 THORACIC_OPENML_ID = 1506
@@ -35,6 +35,6 @@ def load_thoracic(data_dir: StrPath | None = None) -> tuple[Matrix, NDArray[Any]
     if data_dir is None:
         X, y = fetch("Thoracic Surgery", data_id=THORACIC_OPENML_ID, as_frame=True)
     else:
-        sample = label_table(read_table(locate(data_dir, THORACIC_FILE)))
+        sample = label_table(read_table(file_in(data_dir, THORACIC_FILE)))
         X, y = sample.X, sample.y
     return TableEncoder("none", infer=False).fit_transform(X), np.asarray(y)

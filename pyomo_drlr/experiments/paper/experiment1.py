@@ -22,24 +22,28 @@ from .trials import Runner, Study
 
 RADII = np.logspace(-5, 0, 41)
 TEST_ROWS = 10_000
+SMALLEST_CCR_RANGE = 0.4  # in points, so that a flat curve looks flat
 
 
-def simulate(rows: int, beta: Vector, norm: float, rng: np.random.Generator) -> Problem:
+def simulate(rows: int, beta: Vector, norm: float, rng: np.random.Generator, kappa: float = 1.0) -> Problem:
     """A sample from the paper's model, which has no intercept. It may hold a single class."""
     X, y = logistic_sample(rows, beta, rng)
-    return Problem(X, y, kappa=1.0, norm=norm, fit_intercept=False, classes=(-1, 1))
+    return Problem(X, y, kappa=kappa, norm=norm, fit_intercept=False, classes=(-1, 1))
 
 
 @dataclass(frozen=True)
 class Reliability(Study):
     rows: int
+    kappa: float = 1.0
 
     @property
     def name(self) -> str:
         return f"experiment1-n{self.rows}"
 
     def fits(self, rng: np.random.Generator) -> list[Fit]:
-        train, test = (simulate(rows, axis_beta(), math.inf, rng) for rows in (self.rows, TEST_ROWS))
+        train, test = (
+            simulate(rows, axis_beta(), math.inf, rng, self.kappa) for rows in (self.rows, TEST_ROWS)
+        )
         return fit_radii("DRLR", train, test, RADII)
 
 
@@ -69,17 +73,19 @@ def _draw(curves: pd.DataFrame) -> Figure:
         top.plot(curve["radius"], 100 * curve["reliability"], color=BLUE)
         marker = top.plot(paper, 100 * CONFIDENCE, "o", color=RED, fillstyle="none")
         prepare(bottom, "radius ε", "mean CCR (%)").set(xscale="log")
-        # The CCR falls to 50% where beta vanishes, and on that scale its rise would not show.
-        bottom.plot(curve["radius"], curve["ccr_mean"], color=BLUE)
-        start, peak = curve["ccr_mean"].iloc[0], curve["ccr_mean"].max()
-        rise = max(peak - start, 0.2)
-        bottom.set_ylim(start - rise, peak + rise / 4)
+        # The CCR falls to 50% where beta vanishes, and on that scale its rise would not show. The axis ends
+        # below the dip that can come before that fall, so that the curve leaves the panel only once.
+        ccr = curve["ccr_mean"].to_numpy()
+        bottom.plot(curve["radius"], ccr, color=BLUE)
+        lowest = ccr[np.r_[True, np.diff(ccr) > 0] | np.r_[np.diff(ccr) > 0, False]].min()
+        margin = max(ccr.max() - lowest, SMALLEST_CCR_RANGE) / 4
+        bottom.set_ylim(lowest - 2 * margin, ccr.max() + margin)
     legend(axes[0, 0], marker, ["the paper's 95% point"], loc="center left")
     return figure
 
 
-def run(runner: Runner) -> Outcome:
-    fits = pd.concat(runner.run(Reliability(rows)).assign(rows=rows) for rows in RELIABLE_RADIUS)
+def run(runner: Runner, kappa: float = 1.0) -> Outcome:
+    fits = pd.concat(runner.run(Reliability(rows, kappa)).assign(rows=rows) for rows in RELIABLE_RADIUS)
     # Where beta vanishes both sides are log 2, and which is larger would be a matter of rounding.
     fits["slack"] = fits["objective"] - fits["log_loss"] + TOL
     curves = fits.groupby(["rows", "radius"], as_index=False).agg(

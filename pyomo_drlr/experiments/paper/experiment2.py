@@ -29,11 +29,12 @@ ZOOM_PERCENT = 94
 
 @dataclass(frozen=True)
 class Tails(Study):
+    kappa: float = 1.0
     name = "experiment2"
 
     def fits(self, rng: np.random.Generator) -> list[Fit]:
         beta = sphere_beta(rng)
-        train, test = (simulate(rows, beta, 2, rng) for rows in (ROWS, TEST_ROWS))
+        train, test = (simulate(rows, beta, 2, rng, self.kappa) for rows in (ROWS, TEST_ROWS))
         fits = fit_radii("DRLR", train, test, RADII)
         for fit in fits:
             losses = np.sort(log_loss(fit.test_margins()))
@@ -66,8 +67,8 @@ def _draw(cvars: pd.DataFrame, cdfs: pd.DataFrame) -> Figure:
     return figure
 
 
-def run(runner: Runner) -> Outcome:
-    fits = runner.run(Tails())
+def run(runner: Runner, kappa: float = 1.0) -> Outcome:
+    fits = runner.run(Tails(kappa))
     cvars, cdfs = (
         _mean_curves(fits, "cvar", "percent", PERCENTS),
         _mean_curves(fits, "cdf", "log_loss", LOSSES),

@@ -15,29 +15,32 @@ from ...report.plots import plot_lines
 from ...support.text import table
 from .fits import Fit, fit_radii
 from .outcome import Outcome
-from .published import CONFIDENCE, RISK_BOUNDS, RISK_RADIUS
-from .samples import Sample
+from .published import CLASSIFIER_RADIUS, CONFIDENCE, RISK_BOUNDS, RISK_RADIUS
+from .real_data import RealData
 from .trials import Runner, Study
 
 RADII = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.003, 0.005, 0.01, 0.02, 0.05, 0.1)
-FIXED_RADIUS = 0.003  # of the classifier whose risk is bounded
 BOUND_RADII = np.union1d(np.logspace(-5, 0, 101), [0.0, RISK_RADIUS])
 MODELS = ("RLR", "DRLR")
 
 
 @dataclass(frozen=True)
 class Sweep(Study):
-    sample: Sample
+    """RLR and DRLR at each of ``RADII``, and the risk bounds of DRLR's fit at ``radius``."""
+
+    data: RealData
+    radius: float = CLASSIFIER_RADIUS
 
     @property
     def name(self) -> str:
-        return self.sample.name
+        return self.data.name
 
     def fits(self, rng: np.random.Generator) -> list[Fit]:
-        train, test = self.sample.split(rng)
-        regularised = fit_radii("RLR", train.replace(kappa=math.inf), test, RADII)
-        robust = fit_radii("DRLR", train, test, RADII)
-        fixed = robust[RADII.index(FIXED_RADIUS)]
+        train, test = self.data.split(rng)
+        radii = sorted({*RADII, self.radius})
+        regularised = fit_radii("RLR", train.replace(kappa=math.inf), test, radii)
+        robust = fit_radii("DRLR", train, test, radii)
+        fixed = robust[radii.index(self.radius)]
         curve = RiskCurve(fixed.train, fixed.solution.coef, fixed.solution.intercept)
         fixed.extra.update(best=curve.best(BOUND_RADII).tolist(), worst=curve.worst(BOUND_RADII).tolist())
         return regularised + robust
@@ -89,10 +92,10 @@ def _draw(curves: pd.DataFrame, bounds: pd.DataFrame, beside_paper: bool) -> Fig
     return figure
 
 
-def run(runner: Runner, sample: Sample) -> Outcome:
-    fits = runner.run(Sweep(sample))
+def run(runner: Runner, data: RealData, radius: float = CLASSIFIER_RADIUS) -> Outcome:
+    fits = runner.run(Sweep(data, radius))
     curves, bounds = _curves(fits), _bounds(fits)
-    beside_paper = sample.name == "ionosphere"
+    beside_paper = data.name == "ionosphere"
     shown = {
         "at radius 0": bounds.iloc[0],
         "at 95% confidence": bounds.iloc[np.r_[np.flatnonzero(bounds["confidence"] >= CONFIDENCE), -1][0]],
@@ -102,7 +105,7 @@ def run(runner: Runner, sample: Sample) -> Outcome:
         [
             label,
             f"{row['radius']:.2g}",
-            f"[{row['best']:.2f}, {row['worst']:.2f}]",
+            f"[{row['best']:.3f}, {row['worst']:.3f}]",
             f"{row['confidence']:.0%}",
         ]
         for label, row in shown.items()
@@ -112,10 +115,10 @@ def run(runner: Runner, sample: Sample) -> Outcome:
             ["paper", f"{RISK_RADIUS:g}", "[{:.2f}, {:.2f}]".format(*RISK_BOUNDS), f"{CONFIDENCE:.0%}"]
         )
     header = [
-        f"{sample.name}, test risk {bounds['test_risk'].iloc[0]:.3f}",
+        f"{data.name}, test risk {bounds['test_risk'].iloc[0]:.3f}",
         "radius",
         "risk bounds",
         "confidence",
     ]
-    tables = {"": curves.assign(dataset=sample.name), "_risk": bounds.assign(dataset=sample.name)}
+    tables = {"": curves.assign(dataset=data.name), "_risk": bounds.assign(dataset=data.name)}
     return Outcome(tables, _draw(curves, bounds, beside_paper), table([header, *cells]))

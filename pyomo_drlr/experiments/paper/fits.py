@@ -1,4 +1,4 @@
-"""One fit of a trial: its scores on the test rows, and a second opinion from IPOPT."""
+"""One fit of a trial: its scores on the test rows, and its check by IPOPT."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from ...support.errors import SolveError
 
 TOL = 1e-6
 
-Record: TypeAlias = dict[str, Any]
+FitRow: TypeAlias = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +28,13 @@ class Fit:
     train: Problem
     test: Problem
     solution: Solution
-    extra: Record = field(default_factory=dict)
+    extra: FitRow = field(default_factory=dict)
 
     def test_margins(self, solution: Solution | None = None) -> Vector:
         solution = solution or self.solution
         return self.test.margins(solution.coef, solution.intercept)
 
-    def record(self) -> Record:
+    def record(self) -> FitRow:
         solution, scored = self.solution, scores(self.test_margins(), y=self.test.y)
         return {
             "model": self.model,
@@ -50,18 +50,17 @@ class Fit:
             **self.extra,
         }
 
-    def second_opinion(self) -> Record:
+    def ipopt_check(self) -> FitRow:
         """Solve the Pyomo model of the same problem with IPOPT, from a cold start, and compare."""
         ours = self.solution
         try:
-            theirs = solve(self.train.replace(radius=ours.radius, kappa=ours.kappa), "ipopt", TOL)
+            theirs = solve(self.train.with_ball(ours.ball), "ipopt", TOL)
         except SolveError as error:
             return {"ipopt_agrees": False, "ipopt_error": str(error)}
-        losses = [scores(self.test_margins(solution)).log_loss for solution in (ours, theirs)]
         return {
             "ipopt_agrees": abs(theirs.objective - ours.objective) <= TOL,
             "ipopt_objective": theirs.objective,
-            "ipopt_log_loss": losses[1],
+            "ipopt_log_loss": scores(self.test_margins(theirs)).log_loss,
         }
 
 

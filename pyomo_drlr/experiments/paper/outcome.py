@@ -1,4 +1,4 @@
-"""What an experiment hands back, and how it is written together with the record of its run."""
+"""An experiment's tables and figure, and how they are saved with the settings of the run."""
 
 from __future__ import annotations
 

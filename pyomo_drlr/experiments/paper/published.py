@@ -7,6 +7,7 @@ CONFIDENCE = 0.95
 RELIABLE_RADIUS = {10: 0.2, 100: 0.02, 1000: 0.003}
 
 # Figure 3(c): the risk bounds at one radius, which are said to cover the true risk in 95% of the trials.
+CLASSIFIER_RADIUS = 0.003  # of the fit whose risk is bounded
 RISK_RADIUS = 0.05
 RISK_BOUNDS = (0.0, 0.19)
 

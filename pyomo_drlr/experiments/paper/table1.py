@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 import math
-import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from sklearn.preprocessing import StandardScaler
 
 from ...core.problem import Problem
 from ...learning.estimators import DRLogisticRegressionCV
 from ...learning.selection import cross_validate
 from ...report.figures import BLUE, RED, new_figure, prepare
-from ...support.text import table
+from ...support.text import paragraph, table
 from .fits import Fit, fit_radii
 from .outcome import Outcome, plus_minus
 from .published import TABLE1
-from .samples import Sample
+from .real_data import RealData, standardise
 from .trials import Runner, Study
 
-STEPS = np.outer(10.0 ** np.arange(-4, 1), [1, 2, 5]).ravel().round(4)  # 0.0001, 0.0002, 0.0005, ..., 5
+CANDIDATE_RADII = np.outer(10.0 ** np.arange(-4, 1), [1, 2, 5]).ravel().round(4)  # 0.0001, 0.0002, ..., 5
 NO_OPTIMUM_NOTE = (
     "The training rows are separable, wholly or in part. LR's scores are those of the point where its "
     "training loss came within tol of the infimum, and are arbitrary. Near-LR is the fairer baseline."
@@ -36,76 +34,84 @@ STATISTICS = ("ccr_mean", "ccr_std", "cvar_mean", "cvar_std")
 Balls: TypeAlias = dict[str, dict[str, float]]  # by model: radius, kappa and norm
 
 
-def _standardised(train: Problem, test: Problem) -> list[Problem]:
-    scaler = StandardScaler().fit(train.X)
-    return [Problem(scaler.transform(part.X), part.y, classes=(-1, 1)) for part in (train, test)]
-
-
-def _choose(train: Problem, standardised: Problem, scoring: str, seed: int) -> Balls:
-    """Each model's ball, by cross-validation on the training rows."""
-    # Where LR has no optimum its scores depend on the solver. Those of RLR at the smallest radius do not.
-    balls: Balls = {
-        model: {"radius": radius, "kappa": math.inf} for model, radius in (("LR", 0.0), ("near-LR", STEPS[0]))
-    }
-    for model, kappa in (("RLR", math.inf), ("DRLR", train.kappa)):
-        # From radius kappa / 2 on, half of the labels can be flipped, and beta is 0.
-        radii = STEPS[: max(1, np.searchsorted(STEPS, kappa / 2))]
-        shared: dict[str, Any] = {
-            "norm": train.norm,
-            "fit_intercept": train.fit_intercept,
-            "random_state": seed,
-        }
-        selection = cross_validate(train.X, train.y, radii=radii, kappas=[kappa], scoring=scoring, **shared)
-        balls[model] = {"radius": selection.radius, "kappa": kappa}
-    default = DRLogisticRegressionCV(random_state=seed).fit(standardised.X, standardised.y).solution_
-    return balls | {"default": {"radius": default.radius, "kappa": default.kappa, "norm": default.norm}}
-
-
 @dataclass(frozen=True)
-class Contest(Study):
-    """The four models on one split, in the given balls or else in those that cross-validation chooses."""
+class Comparison(Study):
+    """The ``MODELS`` on one split.
 
-    sample: Sample
+    ``radius`` fixes that of RLR and DRLR, which cross-validation otherwise chooses by ``scoring``.
+    ``balls`` fixes every model's ball, as chosen in another trial.
+    """
+
+    data: RealData
     scoring: str
+    radius: float | None = None
     balls: Balls | None = None
 
     @property
     def name(self) -> str:
-        return self.sample.name
+        return self.data.name
 
     def to_check(self, trial: int, solved: list[Fit]) -> list[Fit]:
-        if self.sample.test is None:
+        if self.data.test is None:
             return super().to_check(trial, solved)
         # IPOPT needs as long for one MNIST fit as the native solver for a hundred.
         return [fit for fit in solved if trial == 0 and fit.model == "DRLR"]
 
+    def _radius(self, train: Problem, seed: int) -> float:
+        if self.radius is not None:
+            return self.radius
+        # From radius kappa / 2 on, half of the labels can be flipped, and beta is 0.
+        radii = CANDIDATE_RADII[: max(1, np.searchsorted(CANDIDATE_RADII, train.kappa / 2))]
+        return cross_validate(
+            train.X,
+            train.y,
+            radii=radii,
+            kappas=[train.kappa],
+            norm=train.norm,
+            fit_intercept=train.fit_intercept,
+            scoring=self.scoring,
+            random_state=seed,
+        ).radius
+
+    def _choose(self, train: Problem, standardised: Problem, seed: int) -> Balls:
+        """Each model's ball, from the training rows alone."""
+        default = DRLogisticRegressionCV(random_state=seed).fit(standardised.X, standardised.y).solution_
+        return {
+            "LR": {"radius": 0.0, "kappa": math.inf},
+            "near-LR": {"radius": CANDIDATE_RADII[0], "kappa": math.inf},  # unlike LR, it has an optimum
+            "RLR": {"radius": self._radius(train.replace(kappa=math.inf), seed), "kappa": math.inf},
+            "DRLR": {"radius": self._radius(train, seed), "kappa": train.kappa},
+            "default": {"radius": default.radius, "kappa": default.kappa, "norm": default.norm},
+        }
+
     def fits(self, rng: np.random.Generator) -> list[Fit]:
-        raw = self.sample.split(rng)
-        standardised = _standardised(*raw)
-        balls = self.balls or _choose(raw[0], standardised[0], self.scoring, int(rng.integers(2**32)))
+        split = self.data.split(rng)
+        # New problems, because the package's default takes none of the paper's settings.
+        plain = [Problem(part.X, part.y, classes=(-1, 1)) for part in standardise(*split)]
+        balls = self.balls or self._choose(split[0], plain[0], int(rng.integers(2**32)))
         fits = []
         for model, ball in balls.items():
-            train, test = standardised if model == "default" else raw
+            train, test = plain if model == "default" else split
             fits += fit_radii(model, train.replace(**ball), test, [ball["radius"]])
-        majority = 1.0 if raw[0].y.sum() > 0 else -1.0
-        fits[0].extra["majority_ccr"] = 100 * float(np.mean(raw[1].y == majority))
+        majority = 1.0 if split[0].y.sum() > 0 else -1.0
+        fits[0].extra["majority_ccr"] = 100 * float(np.mean(split[1].y == majority))
         return fits
 
 
-def _trials(runner: Runner, sample: Sample, scoring: str, mnist_cv_every: int) -> pd.DataFrame:
+def _trials(runner: Runner, study: Comparison, mnist_cv_every: int) -> pd.DataFrame:
     """MNIST's test images are apart from all training sets, so a trial can take over another's radii.
 
     On the other sets it cannot: one trial's training rows are another's test rows.
     """
-    every = 1 if sample.test is None else mnist_cv_every
-    leaders = runner.run(Contest(sample, scoring), range(0, runner.trials, every))
+    every = 1 if study.data.test is None else mnist_cv_every
+    leaders = runner.run(study, range(0, runner.trials, every))
     frames = [leaders]
     for first in leaders["trial"].unique().tolist():
         if followers := range(first + 1, min(first + every, runner.trials)):
             chosen = leaders[leaders["trial"] == first].set_index("model")[["radius", "kappa", "norm"]]
             balls: Any = chosen.astype(float).to_dict("index")
-            frames.append(runner.run(Contest(sample, scoring, balls), followers))
-    return pd.concat(frames).sort_values("trial", kind="stable").assign(dataset=sample.name)
+            frames.append(runner.run(replace(study, balls=balls), followers))
+    return pd.concat(frames).sort_values("trial", kind="stable").assign(dataset=study.name)
 
 
 def _summarise(name: str, fits: pd.DataFrame) -> pd.DataFrame:
@@ -195,12 +201,20 @@ def _lines(summary: pd.DataFrame, differences: pd.DataFrame) -> list[str]:
         shares = ", ".join(
             f"{row['dataset']} {row['no_optimum_share']:.0%}" for _, row in separable.iterrows()
         )
-        lines += ["", f"Trials in which LR has no optimum: {shares}.", *textwrap.wrap(NO_OPTIMUM_NOTE, 100)]
+        lines += ["", f"Trials in which LR has no optimum: {shares}.", *paragraph(NO_OPTIMUM_NOTE)]
     return lines
 
 
-def run(runner: Runner, samples: Sequence[Sample], scoring: str, mnist_cv_every: int) -> Outcome:
-    fits = {sample.name: _trials(runner, sample, scoring, mnist_cv_every) for sample in samples}
+def run(
+    runner: Runner,
+    datasets: Sequence[RealData],
+    scoring: str,
+    mnist_cv_every: int,
+    radius: float | None = None,
+) -> Outcome:
+    fits = {
+        data.name: _trials(runner, Comparison(data, scoring, radius), mnist_cv_every) for data in datasets
+    }
     summary = pd.concat(_summarise(*item) for item in fits.items())
     differences = pd.concat(_differences(*item) for item in fits.items())
     columns = ["dataset", "trial", "model", "radius", "kappa", "norm", "status", "ccr", "cvar", "log_loss"]

@@ -18,7 +18,7 @@ import pandas as pd
 from ...support import parallel
 from ...support.errors import SolveError
 from ...support.files import atomic_path
-from .fits import Fit, Record
+from .fits import Fit, FitRow
 
 
 class Study(ABC):
@@ -48,7 +48,7 @@ def _trial(study: Study, seed: int, trial: int) -> dict[str, Any]:
     # Without an optimum, two solvers have nothing to agree on.
     solved = [fits[index] for index in rng.permutation(len(fits)) if fits[index].solution.optimal]
     checked = study.to_check(trial, solved)
-    records = [fit.record() | (fit.second_opinion() if fit in checked else {}) for fit in fits]
+    records = [fit.record() | (fit.ipopt_check() if fit in checked else {}) for fit in fits]
     return {"cpu_seconds": time.process_time() - start, "fits": records}
 
 
@@ -75,7 +75,7 @@ class Runner:
         self.started = time.perf_counter()
         self.trials_run = self.trials_reused = 0
         self.cpu_seconds: dict[str, float] = defaultdict(float)  # by study, the trials reused included
-        self.checked: list[Record] = []
+        self.checked: list[FitRow] = []
 
     def run(self, study: Study, trials: Iterable[int] | None = None) -> pd.DataFrame:
         """A row per fit, with the number of its trial."""

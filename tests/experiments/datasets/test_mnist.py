@@ -76,5 +76,5 @@ def test_openmls_last_ten_thousand_rows_are_the_test_set(openml):
 
 
 def test_a_failed_download_names_the_remedy():
-    with pytest.raises(InputError, match=r"MNIST from OpenML .*no route.*--data-dir"):
+    with pytest.raises(InputError, match=r"MNIST from OpenML .*no route.*data_dir="):
         load_mnist_pair((1, 7))

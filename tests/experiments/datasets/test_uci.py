@@ -57,5 +57,5 @@ def test_openmls_numbered_categories_stay_categories(openml):
 def test_thoracic_that_cannot_be_had_says_why(tmp_path):
     with pytest.raises(InputError, match=r"no ThoraricSurgery\.arff in"):
         load_thoracic(tmp_path)
-    with pytest.raises(InputError, match=r"timed out.*--data-dir"):
+    with pytest.raises(InputError, match=r"timed out.*data_dir="):
         load_thoracic()

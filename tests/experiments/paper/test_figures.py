@@ -3,13 +3,14 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pyomo_drlr import risk_bounds
 from pyomo_drlr.experiments.datasets.synthetic import axis_beta
-from pyomo_drlr.experiments.paper import experiment1, experiment2, experiment3, samples
+from pyomo_drlr.experiments.paper import experiment1, experiment2, experiment3, real_data
 from pyomo_drlr.experiments.paper.trials import Runner
 
 LOG2 = math.log(2)
@@ -44,6 +45,14 @@ def test_reliability_rises_with_the_radius_and_sooner_with_more_rows(runner):
     assert radii["radius"][10] > radii["radius"][100] > radii["radius"][1000]
     # Nothing beats the true coefficients, whose CCR is 1 - E[1 / (1 + exp(10 |x|))] = 94.5%.
     assert 93 < radii["best_ccr"][1000] < 94.9
+
+
+def test_a_dip_in_the_ccr_is_drawn_whole_and_the_final_fall_is_cut_off():
+    curve = pd.DataFrame(
+        {"radius": np.logspace(-5, 0, 6), "reliability": 1, "ccr_mean": [91, 92, 88, 91, 70, 50]}
+    )
+    figure = experiment1._draw(pd.concat(curve.assign(rows=rows) for rows in (10, 100, 1000)))
+    assert 70 < figure.axes[-1].get_ylim()[0] < 88
 
 
 def test_ten_rows_of_one_class_are_fitted():
@@ -96,7 +105,7 @@ def test_a_larger_radius_thins_the_tail_until_the_loss_is_log_2(runner):
 
 
 def test_the_risk_bounds_widen_from_the_training_error_until_they_cover_the_risk(runner):
-    tables = experiment3.run(runner, samples.load("ionosphere", None)).tables
+    tables = experiment3.run(runner, real_data.load("ionosphere", None)).tables
     bounds, curves = tables["_risk"], tables[""]
     assert rises(bounds["worst"])
     assert rises(-bounds["best"])
@@ -110,10 +119,13 @@ def test_the_risk_bounds_widen_from_the_training_error_until_they_cover_the_risk
     assert curves["log_loss_difference"].iloc[0] < 0
 
 
-def test_the_plotted_bounds_are_those_of_the_linear_programs():
-    fits = experiment3.Sweep(samples.load("ionosphere", None)).fits(np.random.default_rng(0))
+@pytest.mark.parametrize(("scale", "radius"), [("none", 0.003), ("standard", 0.004)])
+def test_the_plotted_bounds_are_those_of_the_linear_programs(scale, radius):
+    fits = experiment3.Sweep(real_data.load("ionosphere", None, scale=scale), radius).fits(
+        np.random.default_rng(0)
+    )
     (fixed,) = (fit for fit in fits if fit.extra)
-    assert (fixed.solution.radius, fixed.solution.kappa) == (0.003, 1)
+    assert (fixed.solution.radius, fixed.solution.kappa) == (radius, 1)
     for index in (40, 70):
         ball = fixed.train.replace(radius=experiment3.BOUND_RADII[index])
         bounds = risk_bounds(ball, fixed.solution.coef, fixed.solution.intercept, "highs")

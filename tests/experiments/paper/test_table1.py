@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from pyomo_drlr import DRLogisticRegressionCV, Problem
 from pyomo_drlr.experiments.datasets.synthetic import logistic_sample
-from pyomo_drlr.experiments.paper import samples, table1
+from pyomo_drlr.experiments.paper import real_data, table1
 from pyomo_drlr.experiments.paper.trials import Runner
 
 
@@ -19,18 +19,18 @@ def noisy(rows, seed):
     return Problem(X * [1, 10, 1] + 3, y, norm=1)
 
 
-WITH_TEST_SET = samples.Sample("mnist-1v7", noisy(400, 0), 60, noisy(200, 1))
+WITH_TEST_SET = real_data.RealData("mnist-1v7", noisy(400, 0), 60, noisy(200, 1))
 
 
 def test_a_split_is_sixty_percent_against_the_rest():
-    sample = samples.load("breast-cancer", None)
+    sample = real_data.load("breast-cancer", None)
     train, test = sample.split(np.random.default_rng(0))
     assert (train.n_rows, test.n_rows, train.norm) == (341, 228, 1)
     assert len(np.unique(np.vstack([train.X, test.X]), axis=0)) == 569
 
 
 def test_lr_the_default_and_the_majority_are_what_a_user_would_fit():
-    lr, near, rlr, drlr, default = table1.Contest(WITH_TEST_SET, "neg_log_loss").fits(
+    lr, near, rlr, drlr, default = table1.Comparison(WITH_TEST_SET, "neg_log_loss").fits(
         np.random.default_rng(0)
     )
     rng = np.random.default_rng(0)
@@ -54,7 +54,7 @@ def test_lr_the_default_and_the_majority_are_what_a_user_would_fit():
 def test_the_test_rows_have_no_say_in_any_fit(scoring):
     other = replace(WITH_TEST_SET, test=Problem(100 * WITH_TEST_SET.test.X, -WITH_TEST_SET.test.y))
     first, second = (
-        table1.Contest(sample, scoring).fits(np.random.default_rng(0)) for sample in (WITH_TEST_SET, other)
+        table1.Comparison(sample, scoring).fits(np.random.default_rng(0)) for sample in (WITH_TEST_SET, other)
     )
     assert [fit.solution.coef.tolist() for fit in first] == [fit.solution.coef.tolist() for fit in second]
 
@@ -70,7 +70,7 @@ def test_radii_are_shared_between_trials_only_where_the_test_set_is_apart(tmp_pa
 
 def test_ionosphere_beside_the_paper(tmp_path):
     runner = Runner(tmp_path, 3)
-    outcome = table1.run(runner, [samples.load("ionosphere", None)], "neg_log_loss", 10)
+    outcome = table1.run(runner, [real_data.load("ionosphere", None)], "neg_log_loss", 10)
     summary, trials = outcome.tables[""].set_index("model"), outcome.tables["_trials"]
     assert summary["paper_ccr_mean"].dropna().to_dict() == {"LR": 84.8, "RLR": 86.1, "DRLR": 87.0}
     assert (summary["ccr_mean"].drop("majority") > summary["ccr_mean"]["majority"] + 10).all()
@@ -88,3 +88,14 @@ def test_ionosphere_beside_the_paper(tmp_path):
     assert paired["paper_ccr_difference"] == pytest.approx(0.9)
     assert len(runner.checked) == 6
     assert all(fit["ipopt_agrees"] for fit in runner.checked)
+
+
+def test_standardising_uses_the_training_rows_alone_and_keeps_the_split_and_settings():
+    raw, scaled = (
+        real_data.load("breast-cancer", None, 3, 2, False, scale).split(np.random.default_rng(0))
+        for scale in ("none", "standard")
+    )
+    for before, after in zip(raw, scaled, strict=True):
+        np.testing.assert_allclose(after.X, (before.X - raw[0].X.mean(0)) / raw[0].X.std(0), atol=1e-9)
+        assert (after.y == before.y).all()
+        assert (after.kappa, after.norm, after.fit_intercept) == (3, 2, False)

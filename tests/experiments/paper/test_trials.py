@@ -85,4 +85,4 @@ def test_ipopt_confirms_a_right_fit_and_disputes_a_wrong_one(tmp_path):
     fit = STUDY.fits(np.random.default_rng(0))[0]
     coef = 1.05 * fit.solution.coef
     wrong = replace(fit.solution, coef=coef, objective=fit.train.replace(radius=0.01).objective(coef))
-    assert replace(fit, solution=wrong).second_opinion()["ipopt_agrees"] is False
+    assert replace(fit, solution=wrong).ipopt_check()["ipopt_agrees"] is False
