@@ -282,6 +282,8 @@ def test_a_code_page_is_guessed_with_a_note(tmp_path, encoding, words):
 def test_the_note_on_a_wrong_guess_shows_the_garbled_letters(tmp_path):
     content = "a,y\n" + "x,1\n" * 50 + "w" * 99 + " spłacił,0\n"
     assert "sp³aci³" in read_table(written(tmp_path, content.encode("cp1250"))).notes[0]
+    with pytest.raises(InputError, match="encoding="):
+        label_table(read_table(written(tmp_path, "a,spłacił\n1,0\n2,1\n".encode("cp1250"))), "spłacił")
 
 
 @pytest.mark.parametrize("header", [None, True])

@@ -28,6 +28,7 @@ def test_declared_text_stays_text_and_numbers_stay_numbers(tmp_path, kind):
     assert table.declared == {"code", "size", "x"}
     assert table.frame.code.dtype == "category"
     assert table.frame.code.tolist() == ["01", "1", "NA"]
+    assert label_table(table, "size", drop=["x"]).X.code.tolist() == ["01", "1"]
     assert table.frame["size"].dropna().tolist() == ["1,5", "2,5"]
     np.testing.assert_array_equal(table.frame.x, [1.234, np.nan, np.nan])
 

@@ -58,12 +58,17 @@ def is_date(text: str) -> bool:
     return _DATE.fullmatch(text) is not None
 
 
+def has_leading_zero(text: str) -> bool:
+    """Whether the text is a code like 01, which differs from 1."""
+    return len(text) > 1 and text[0] == "0" and text.isdigit()
+
+
 @lru_cache(maxsize=4096)
 def folded(text: str) -> tuple[int, float, str]:
     """A key that is equal for 1 and 1.0, or Yes and YES, and sorts numbers by size and before words."""
     numeral = read_numeral(text) if len(text) < 16 or not text.isdigit() else None  # a float holds 15 digits
     if numeral:
-        return 0, numeral.value(None), numeral.unit
+        return 0, numeral.value(None), text if has_leading_zero(text) else numeral.unit
     return 1, 0.0, caseless(unicodedata.normalize("NFKC", text)).removesuffix(".")
 
 

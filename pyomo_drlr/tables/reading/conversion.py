@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +12,7 @@ import pyarrow.compute as pc
 
 from ...support.wording import option, quoted
 from ..columns.values import CellError, Floats, Text, ambiguity, text_to_numbers
-from .cells import missing_codes, missing_markers, tidy
+from .cells import has_leading_zero, missing_codes, missing_markers, tidy
 from .numerals import proven_marks, read_numeral
 from .options import ReadOptions
 from .table import name_key
@@ -119,7 +118,7 @@ class Converter:
             exact = column.cast(pa.large_string()) if pa.types.is_decimal(column.type) else column
             return self._without_codes(exact.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
         levels = self.options.known.levels.get(name_key(name)) if self.options.known.levels else None
-        if any(level.lower() in self.missing or re.match("0[0-9]", level) for level in levels or ()):
+        if any(level.lower() in self.missing or has_leading_zero(level) for level in levels or ()):
             return self._text(column, name, levels).categorical()  # the model has a level like NA or 01
         values = self._bulk(column)
         if values is None:

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from ...support.errors import InputError
-from ...support.wording import names, quoted
+from ...support.wording import names, option, quoted
 from .cells import caseless, distinct_names, tidy
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W_])|(?<=\d)[ _-](?=[^\W\d_])")
@@ -109,8 +109,11 @@ def match_names(wanted: Iterable[str], columns: Sequence[str]) -> list[int | Non
     return found
 
 
-def find_columns(wanted: Iterable[str | int] | str | int, columns: Sequence[str], flag: str) -> list[str]:
-    """The columns that a user means, by name or by position from 1 (or from -1, the last)."""
+def find_columns(wanted: Iterable[str | int] | str | int, columns: Sequence[str], setting: str) -> list[str]:
+    """The columns that a user means, by name or by position from 1 (or from -1, the last).
+
+    Names match as in ``match_names``. An error starts with ``setting``, such as ``option("drop")``.
+    """
     asked = [wanted] if isinstance(wanted, str | int) else list(wanted)
     found = []
     for item, position in zip(asked, match_names(map(str, asked), columns) if asked else [], strict=True):
@@ -119,10 +122,13 @@ def find_columns(wanted: Iterable[str | int] | str | int, columns: Sequence[str]
         elif re.fullmatch(r"-?[0-9]{1,9}", str(item)) and 0 < abs(int(item)) <= len(columns):
             found.append(columns[int(item) - (int(item) > 0)])
         elif "," in str(item).strip(","):
-            found += find_columns(str(item).split(","), columns, flag)
+            found += find_columns(str(item).split(","), columns, setting)
         else:
+            garbled = not str(item).isascii() and not all(map(str.isascii, columns))
             raise InputError(
-                f"{flag}: there is no column {quoted(item)}. Give a position from 1 to {len(columns):,}, "
+                f"{setting}: there is no column {quoted(item)}. Give a position from 1 to {len(columns):,}, "
                 f"or one of {names(columns, 30)}."
+                + f" If their letters look wrong, read the file with {option('encoding')}."
+                * garbled
             )
     return found
