@@ -18,7 +18,7 @@ from .columns.leaks import leak_notes
 from .columns.values import Codes
 from .reading.table import Table, as_table, find_columns
 from .sample import Sample, labelled_rows, row_weights
-from .schema import Schema
+from .schema import Schema, require_values
 
 Columns = Sequence[str | int]
 
@@ -72,6 +72,8 @@ def label_table(
         if name is not None
     }
     name = _label_column(columns, find("target", target), set_aside)
+    require_values(table, [name])
+    set_aside = {**table.unusable, **set_aside}
     label, label_notes = choose_label(table, name, positive, named=target is not None)
     signs = label.signs(table.frame[name])
     rows, unlabelled, notes = labelled_rows(table, signs)
@@ -84,7 +86,7 @@ def label_table(
         as_numbers,
         as_categories,
         table.decimal,
-        {*table.declared, *table.categorical},
+        table.declared,
         table.row_names,
     )
     left_out = {**set_aside, **screened.left_out}

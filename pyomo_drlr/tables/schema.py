@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from ..support.errors import InputError
 from ..support.files import StrPath
-from ..support.wording import counted, names
+from ..support.wording import counted, names, quoted
 from .columns.labels import Label
 from .columns.values import Text, chosen, holds_numbers
 from .encoding.mapping import Encoding
@@ -134,8 +135,20 @@ class Schema:
         return dataclasses.replace(table, sparse=matrix, notes=table.notes + (note,) * bool(beyond))
 
 
+def require_values(table: Table, needed: Sequence[str]) -> None:
+    """Refuse a table in which a needed column only looks empty, such as one of uncalculated formulas."""
+    unusable = list(table.unusable)
+    for at in match_names(needed, unusable):
+        if at is not None:
+            name = unusable[at]
+            raise InputError(
+                f"Column {quoted(name)} holds {table.unusable[name]}. Save the file with its values."
+            )
+
+
 def features_of(table: Table, encoding: Encoding) -> Any:
     """The encoding's columns of a table that ``Schema.read`` gave."""
     if table.sparse is not None:
         return table.sparse[:, -len(encoding.columns) :]  # without index 0, if the training file had none
+    require_values(table, encoding.columns)
     return encoding.select(table.frame)

@@ -196,10 +196,11 @@ def test_the_note_names_the_option_that_keeps_the_column():
 
 
 def test_what_the_file_declares_is_believed():
-    frame = FRAME.assign(code=pd.Categorical(["1", "2", "3"] * 33 + ["x"]))
+    frame = FRAME.assign(code=pd.Categorical(["1", "01", "3"] * 33 + ["x"]))
     table = replace(as_table(frame), declared=frozenset({"code"}), row_names="age")
     sample = label_table(table, "ill")
     assert (sample.X.code.nunique(), sample.left_out) == (4, {"age": "row names"})
+    assert len(sample.encoder().fit(sample.X).encoding_.levels["code"].groups) == 4
     assert "age" in label_table(table, "ill", numeric=["age"]).X
 
 

@@ -1,5 +1,6 @@
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from scipy.special import expit
 
 from pyomo_drlr import InputError, audit, label_table, load_model, read_table
-from pyomo_drlr.tables.reading.table import match_names
+from pyomo_drlr.tables.reading.table import as_table, match_names
 from tests.tables.helpers import fitted, patients, sample_of, written
 
 FRAME = patients()
@@ -212,6 +213,18 @@ def test_a_level_or_class_named_na_is_known_in_a_short_file(tmp_path):
     assert model.encoding.levels["region"].groups == ["(missing)", "AS", "EU", "NA"]
     later = model.read(written(tmp_path, "region,y\nNA,NA\n"))
     assert (later.y.tolist(), model.encoding.transform(later.X).tolist()) == (["NA"], [[0, 0, 0, 1]])
+
+
+def test_a_column_whose_values_are_not_stored_is_never_filled_in(model):
+    table = replace(as_table(FRAME.assign(rate=np.nan)), unusable={"rate": "formulas"})
+    assert label_table(table).left_out == {"rate": "formulas"}
+    with pytest.raises(InputError, match="'rate' holds formulas"):
+        model.predict(table)
+
+
+def test_a_model_of_categories_alone_is_saved(tmp_path):
+    fitted(label_table(FRAME[["city", "ill"]]))[0].save(tmp_path / "model.json")
+    assert load_model(tmp_path / "model.json").notes(FRAME) == []
 
 
 def test_names_match_across_spacing_but_not_across_digits():

@@ -24,6 +24,7 @@ from .values import (
     Text,
     checked_ends,
     chosen,
+    code_key,
     holds_numbers,
     numbers,
     text_to_numbers,
@@ -82,11 +83,13 @@ class _Screen:
         self.respelled: list[str] = []
         self.cased: list[str] = []
 
-    def as_category(self, name: str, text: Text) -> None:
-        merged = text.merged(level_key)
+    def as_category(self, name: str, text: Text, declared: bool = False) -> None:
+        merged = text.merged(code_key if declared else level_key)
         if len(merged.values) < len(text.values):
             self.respelled.append(name)
-        if len(merged.values) < 100 and len(set(map(folded, merged.values))) < len(merged.values):
+        if len(merged.values) < 100 and len(set(map(folded, merged.values))) < len(
+            set(map(level_key, merged.values))
+        ):
             self.cased.append(name)
         if len(merged.values) + (merged.codes.min() < 0) < 2:
             self.left_out[name] = ONE_VALUE if merged.values else EMPTY
@@ -133,7 +136,7 @@ class _Screen:
             if (distinct > 20 and 2 * distinct > rows) or distinct == len(column) >= 5:
                 self.left_out[name] = FREE_TEXT
             else:
-                self.as_category(name, text)
+                self.as_category(name, text, declared)
             with_unit = distinct > 10 and all(map(_MEASURE.fullmatch, judged))
             mostly_numbers = 2 * counts[words].sum() < counts.sum()
             if declared and mostly_numbers and distinct > ids.MANY:
@@ -223,7 +226,7 @@ def screen(
     for position, column in chosen(frame, ~typed):
         name = columns[position]
         if name in categorical:
-            state.as_category(name, Text.of(column))
+            state.as_category(name, Text.of(column), name in declared)
         elif name in numeric:
             state.changed[name] = numbers(column.to_frame(), decimal)[:, 0]
         else:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ...core.validation import LARGEST_VALUE
 from ...support.errors import InputError
 from ...support.wording import option, place, quoted
-from ..reading.cells import MISSING, as_text, tidy, written_out
+from ..reading.cells import MISSING, as_text, level_key, tidy, written_out
 from ..reading.numerals import Numeral, proven_marks, read_numeral, spell
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -103,6 +103,12 @@ class Text:
 @lru_cache(maxsize=256)  # the columns of a wide table mostly share their levels
 def _categories(values: tuple[str, ...]) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.Index(values, dtype=object))
+
+
+def code_key(text: str) -> tuple[int, float, str, str]:
+    """``level_key`` for text of a declared type, in which codes like 01 and 1 differ."""
+    is_word, number, rest, case = level_key(text)
+    return is_word, number, rest, case if is_word else text
 
 
 class CellError(InputError):

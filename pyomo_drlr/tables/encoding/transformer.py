@@ -18,7 +18,7 @@ from ...support.errors import InputError
 from ...support.wording import counted, listed, names, option, quoted
 from ..columns.extreme import Limits, describe_extremes, find_limits
 from ..columns.kinds import screen
-from ..columns.values import Floats, Text, checked_ends, chosen, holds_numbers
+from ..columns.values import Floats, Text, checked_ends, chosen, code_key, holds_numbers
 from ..reading.cells import distinct_names, level_key
 from ..reading.table import as_frame, find_columns
 from .mapping import Encoding, Levels, as_array
@@ -31,9 +31,9 @@ _DENSE_CELLS, _DENSE_FEATURES = 20_000_000, 100
 _SLAB_CELLS = 1_000_000
 
 
-def _levels(text: Text) -> Levels:
+def _levels(text: Text, declared: bool) -> Levels:
     """Pool the levels too rare for a coefficient: under 5 rows, or under 2% of a small table."""
-    text = text.merged(level_key)
+    text = text.merged(code_key if declared else level_key)
     counts, least = text.counts, np.clip(len(text.codes) // 50, 1, 5)
     rare: set[int] = set()
     if (counts < least).sum() > 1 or len(counts) > MAX_LEVELS:
@@ -212,7 +212,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         levels, shares = {}, {}
         for position, column in chosen(frame, ~typed):
             text = Text.of(column)
-            found = levels[columns[position]] = _levels(text)
+            found = levels[columns[position]] = _levels(text, isinstance(column.dtype, pd.CategoricalDtype))
             groups = np.array(found.group_of(text.values)[0])
             sizes = np.roll(np.bincount(text.codes + 1, weights, len(groups)), -1)  # missing cells come last
             counts = np.bincount(groups + 1, sizes, minlength=len(found.groups) + 1)[1:]
