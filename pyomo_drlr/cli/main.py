@@ -28,6 +28,7 @@ COMMANDS = {
     "audit": "stress-test a saved model on new labelled rows",
     "benchmark": "time solvers against each other",
     "reproduce": "run the paper's experiments",
+    "study": "measure the default fit's accuracy, the guarantee's coverage, or their cost",
 }
 FAILED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED, TERMINATED = 1, 2, 130, 141, 143
 TRACEBACK_VARIABLE = "PYOMO_DRLR_TRACEBACK"

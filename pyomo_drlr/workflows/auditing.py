@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 
 from ..core.adversary import worst_case
 from ..core.arrays import Vector
-from ..core.ball import Ball
 from ..core.problem import Problem
 from ..core.results import STRESS_TEST, RiskBounds, Stopwatch, Timing, json_number
 from ..core.risk_curve import RiskCurve
@@ -167,6 +166,7 @@ def audit(
         radius, kappa, norm: The ball, in the units of the features that the coefficients multiply. By default
             they are those of a robust fit, and for any other model those of ``Problem``.
         sample_weight: The rows' weights or, where ``X`` holds the labels, the name of a column of them.
+            A saved model uses the weight column of its training by default.
         intercept, positive: For bare coefficients: the intercept, and the class of the positive scores.
         errors: The error rates whose tipping points are wanted.
         tol: The largest shortfall of the worst cases.
@@ -197,8 +197,7 @@ def audit(
             classes=subject.classes,
             feature_names=subject.feature_names,
         )
-        fit = subject.fit
-        ball = problem.ball if fit is None else Ball(fit.radius, fit.kappa, fit.norm)
+        ball = (subject.fit or problem).ball
         problem = problem.with_ball(ball.replace(radius=radius, kappa=kappa, norm=norm))
     result = examine(problem, subject.coef, subject.intercept, subject.encoder, errors, tol)
     return replace(

@@ -50,3 +50,8 @@ def test_every_option_that_a_message_names_is_a_flag(flags):
     }
     assert named
     assert [(name, flag) for name, flag in named if flag not in flags] == []
+
+
+def test_no_source_outside_the_command_line_spells_a_flag(flags):
+    spelled = {name: flags.intersection(re.findall(FLAG, text)) for name, text in SOURCES.items()}
+    assert {name: found for name, found in spelled.items() if found} == {}

@@ -124,7 +124,7 @@ class Analysis(Displayed):
         return [*self.training_warnings, *self.test_warnings, *broken]
 
     def to_dict(self) -> dict[str, Any]:
-        """The analysis as strict JSON values, as ``solve --json`` prints it."""
+        """The analysis as strict JSON values, as the solve command prints it."""
         fit = self.solution.to_dict()
         del fit["coef"], fit["model_objective"]
         slopes, intercept = self.model.encoding.in_file_units(self.model.coef, self.model.intercept)
