@@ -19,7 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--model", type=arguments.path, required=True, metavar="MODEL.json", help="a file from solve --save"
     )
     parser.add_argument("--data", required=True, metavar="FILE", help="rows with the model's label column")
-    parser.add_argument("--weights", metavar="COLUMN", help="a column of row weights (default: that of the training)")
+    parser.add_argument(
+        "--weights", metavar="COLUMN", help="a column of row weights (default: that of the training)"
+    )
     add = parser.add_argument_group("the adversary (by default that of the model's training)").add_argument
     add("--radius", type=arguments.non_negative, metavar="R", help="how far the rows may move, on average")
     add(

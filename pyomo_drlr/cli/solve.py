@@ -154,8 +154,9 @@ def _write(analysis: Analysis, args: argparse.Namespace) -> None:
 
         if analysis.problem.n_rows > SLOW_EXPORT_ROWS:
             note("Writing the Pyomo models, which at this size takes far longer than the fit.")
+        model = analysis.model
         paths = export_models(
-            analysis.problem, args.export, analysis.solution.coef, analysis.solution.intercept
+            analysis.problem, args.export, model.coef, model.intercept, encoder=model.encoding
         )
         note(f"Exported {', '.join(path.name for path in paths)} to {args.export}.")
     if args.report:

@@ -26,6 +26,7 @@ STATUSES = {
     "optimal": "the gap is within the tolerance",
     "unattained": "some rows are separable, so the best loss is only approached, by ever larger coefficients",
     "edited": "the solver converged on an edited model, which the certificate does not cover",
+    "feasible": "the solver stopped at a limit on an edited model, and this is the best point that it found",
     "uncertified": "the gap exceeds the tolerance",
     "no_optimum": "the classes are separable, so without a radius no optimum exists",
 }

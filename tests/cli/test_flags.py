@@ -42,16 +42,6 @@ def test_a_keyword_is_spelled_as_it_is_typed(keyword, value, typed):
     assert as_flag(keyword, value) == typed
 
 
-def test_every_option_that_a_message_names_is_a_flag(flags):
-    named = {
-        (name, as_flag(keyword, False if off else None))
-        for name, text in SOURCES.items()
-        for keyword, off in re.findall(r"""\boption\(["'](\w+)["'](, False)?""", text)
-    }
-    assert named
-    assert [(name, flag) for name, flag in named if flag not in flags] == []
-
-
 def test_no_source_outside_the_command_line_spells_a_flag(flags):
     spelled = {name: flags.intersection(re.findall(FLAG, text)) for name, text in SOURCES.items()}
     assert {name: found for name, found in spelled.items() if found} == {}

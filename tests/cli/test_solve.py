@@ -177,3 +177,11 @@ def test_a_dask_cluster_gives_the_same_choice(run):
         remote = strict(run(f"{flags} --scheduler {cluster.scheduler_address}")[0])
         assert cluster.scheduler.n_tasks > 0
     assert remote["selection"] == strict(run(flags)[0])["selection"]
+
+
+def test_an_export_has_the_scaling_of_its_features(tmp_path):
+    frame = pd.DataFrame({"x": [10.0, 30.0, 20.0, 60.0], "y": [0, 0, 1, 1]})
+    frame.to_csv(data := tmp_path / "scaled.csv", index=False)
+    assert main(["solve", "--data", str(data), *QUICK.split(), "--export", str(tmp_path / "out")]) == 0
+    row = pd.read_csv(tmp_path / "out" / "drlr_scaling.csv").iloc[0]
+    assert [row["mean"], row["scale"]] == pytest.approx([30, frame["x"].std(ddof=0)])

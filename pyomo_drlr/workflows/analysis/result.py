@@ -126,7 +126,7 @@ class Analysis(Displayed):
     def to_dict(self) -> dict[str, Any]:
         """The analysis as strict JSON values, as the solve command prints it."""
         fit = self.solution.to_dict()
-        del fit["coef"], fit["model_objective"]
+        del fit["coef"], fit["model_objective"], fit["model_bound"]
         slopes, intercept = self.model.encoding.in_file_units(self.model.coef, self.model.intercept)
         odds = self.model.coefficients["odds_ratio"].tolist()
         optional = {
