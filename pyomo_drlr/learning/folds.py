@@ -64,11 +64,14 @@ class Blocks:
     positive: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, problem: Problem, weights: Vector, groups: Any = None) -> Blocks:
-        """Cut a sample whose ``weights`` are as the user gave them. Rows of one group form one block."""
+    def of(cls, problem: Problem, weights: Vector, groups: Any = None, cautious: bool = False) -> Blocks:
+        """Cut a sample whose ``weights`` are as the user gave them. Rows of one group form one block.
+
+        ``cautious`` is as in ``independent_draws``.
+        """
         rows = np.flatnonzero(weights)
         if groups is None:
-            rows, pieces, block = _blocks_of_copies(problem, rows, weights[rows])
+            rows, pieces, block = _blocks_of_copies(problem, rows, weights[rows], cautious)
         else:
             pieces, block = weights[rows], _group_numbers(groups, problem.n_rows, rows)
         # A group with both labels is dealt with the rarer class, which is the one that needs spreading.
@@ -123,14 +126,16 @@ class Blocks:
         return rows, weights[rows]
 
 
-def _blocks_of_copies(problem: Problem, rows: Indices, weights: Vector) -> tuple[Indices, Vector, Indices]:
+def _blocks_of_copies(
+    problem: Problem, rows: Indices, weights: Vector, cautious: bool
+) -> tuple[Indices, Vector, Indices]:
     """The row, weight and block of each piece. Equal rows form as many blocks as they are worth draws."""
     number, distinct = distinct_rows(problem.X, problem.y, rows)
     are_counts = bool((weights == np.round(weights)).all())  # other weights leave their rows in one piece
     counts = np.bincount(number, weights if are_counts else np.ones(len(rows))).astype(np.float64)
     if counts.max() == 1:
         return rows, weights, number
-    draws = independent_draws(problem.X, distinct, counts)
+    draws = independent_draws(problem, distinct, counts, cautious)
     if draws.max() == 1:
         return rows, weights, number
     order = np.lexsort((weights, number))  # a row's copies have its weight, and so come next to it

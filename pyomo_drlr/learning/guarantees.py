@@ -158,7 +158,7 @@ class _Resampling:
                 "A fitted estimator gives one with .problem(X, y)."
             )
         self.problem, self.level = problem, check_confidence(confidence)
-        blocks = Blocks.of(problem, given_weights(problem, None), groups)
+        blocks = Blocks.of(problem, given_weights(problem, None), groups, cautious=True)
         shares = blocks.totals / blocks.weights.sum()
         self.draws = float(1 / (shares @ shares))
         # Beyond this, the bound would be about events too rare to have been seen.

@@ -11,9 +11,13 @@ import math
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import expit
 
 from ..core.arrays import Indices, Matrix, Vector
 from ..core.copies import distinct_rows
+from ..core.problem import Problem
+from ..solvers.dispatch import solve
+from ..support.errors import SolveError
 
 # Once this share of the distinct rows occurs with both labels, independent rows coincide throughout.
 MOSTLY = 0.5
@@ -23,6 +27,9 @@ COMMON = 2.0
 IMPROBABLE = 0.1
 FEWEST_IMPROBABLE = 10  # rows, for their median count to say anything about the others
 FEWEST_AFTER_DIVIDING = 30  # a common factor that leaves fewer rows is a sign of round numbers, not of copies
+# Interactions that a linear model lacks look like overdispersion too, without limit in a large table. This
+# much covers rows that are repeated up to four times, and at most doubles the width of an interval.
+LARGEST_DISPERSION = 4.0
 _CHUNK_CELLS = 1 << 20
 
 
@@ -50,8 +57,32 @@ def _common_factor(counts: Vector) -> float:
     return factor if counts.sum() / factor >= FEWEST_AFTER_DIVIDING else 1.0
 
 
-def independent_draws(X: Matrix, distinct: Indices, counts: Vector) -> Vector:
-    """The independent draws behind each ``distinct`` labelled row, which occurs ``counts`` times."""
+def _dispersion(problem: Problem, distinct: Indices, counts: Vector, features: Indices) -> float:
+    """Pearson's statistic per degree of freedom under a plain logistic fit: about 1 for independent rows.
+
+    Copies make the labels of equal ``features`` vary more than that, by the factor that the table overstates.
+    """
+    freedom = features.max() + 1 - problem.n_features - problem.fit_intercept
+    if freedom < 1:
+        return 1.0
+    table = problem.take(distinct, counts).replace(radius=0.0)
+    try:
+        fit = solve(table, "native", 1e-4)
+    except SolveError as error:  # some rows are separable; the point reached fits the others
+        if (fit := error.solution) is None:
+            raise
+    wrong = expit(-table.margins(fit.coef, fit.intercept))
+    residuals = np.bincount(features, counts * table.y * wrong)
+    variances = np.bincount(features, counts * wrong * (1 - wrong))
+    return float((residuals**2 / np.maximum(variances, 1e-12)).sum() / freedom)
+
+
+def independent_draws(problem: Problem, distinct: Indices, counts: Vector, cautious: bool) -> Vector:
+    """The independent draws behind each ``distinct`` labelled row, which occurs ``counts`` times.
+
+    With ``cautious``, overdispersed labels count as a sign of copies too, which only a bound needs.
+    """
+    X = problem.X
     features = distinct_rows(X, np.zeros(X.shape[0]), distinct)[0]
     has_both_labels = np.bincount(features)[features] > 1  # which copies of one row cannot have
     repeats, by_chance = _common_factor(counts), np.ones(len(counts), dtype=np.bool_)
@@ -61,4 +92,7 @@ def independent_draws(X: Matrix, distinct: Indices, counts: Vector) -> Vector:
         if len(improbable) >= FEWEST_IMPROBABLE:
             repeats = max(repeats, float(np.median(improbable)))
         by_chance = has_both_labels | (expected / repeats >= COMMON)
+    if cautious and (counts[by_chance] > repeats).any():
+        dispersion = _dispersion(problem, distinct, counts / repeats, features)
+        repeats *= min(max(dispersion, 1.0), LARGEST_DISPERSION)
     return np.where(by_chance, np.maximum(np.round(counts / repeats), 1.0), 1.0)

@@ -36,7 +36,20 @@ def test_some_rows_repeated_and_weights_that_are_no_counts_add_few_draws():
 
 def test_independent_rows_of_a_coarse_table_all_count():
     X, y = flags(2001, 4, 0.4)
-    assert guarantee(Problem(X, y, 0.003, math.inf)).effective_rows == pytest.approx(2001)
+    assert guarantee(Problem(X, y, 0.003, math.inf)).effective_rows > 0.5 * 2001
+    assert draws(X, y) == 2001
+
+
+def test_overdispersion_shows_that_some_rows_of_a_coarse_table_are_copies():
+    X, y = flags(1000, 6, 0.5)
+    rows = np.r_[:1000, :500, :500]  # worth 2000^2 / (500 + 500 * 9) = 800 rows
+    assert 500 < guarantee(Problem(X[rows], y[rows], 0.003, math.inf)).effective_rows < 1200
+
+
+def test_an_interaction_costs_a_limited_share_of_the_rows():
+    X = flags(4001, 3, 0.5)[0]
+    y = np.random.default_rng(1).random(4001) < np.where(X[:, 0] == X[:, 1], 0.9, 0.1)
+    assert guarantee(Problem(X, y, 0.003, math.inf)).effective_rows == pytest.approx(1000, rel=0.05)
 
 
 def test_rows_with_both_labels_count_where_the_columns_depend_on_each_other():

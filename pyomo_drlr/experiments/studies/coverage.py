@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -111,7 +112,9 @@ def _run(seed: int, task: tuple[str, int, int]) -> list[dict[str, Any]]:
         try:
             problem = Problem(X, y, radius=0.003, kappa=1.0, sample_weight=weights)
             if ball == "cv":
-                choice = cross_validate(X, y, sample_weight=weights)
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", "Far from the rest")  # heavy tails have stray cells
+                    choice = cross_validate(X, y, sample_weight=weights)
                 problem = problem.replace(radius=choice.radius, kappa=choice.kappa)
             bounds = guarantee(problem, CONFIDENCE)
         except InputError:
