@@ -75,6 +75,13 @@ def test_a_stray_cell_costs_an_analysis_little_and_is_named(value):
     assert f"in 'a' at index {ROW}" in " ".join(found.notes)
 
 
+@pytest.mark.parametrize("column", ["a", 1])
+def test_a_column_declared_numeric_keeps_its_values(column):
+    found = analyse(pd.DataFrame(spoilt(12), columns=list("abcd")).assign(y=y), numeric=[column], **NATIVE)
+    assert found.sample.X["a"].max() == 12
+    assert found.problem.X[:, 0].max() > 9
+
+
 @pytest.mark.parametrize("preprocessor", [None, StandardScaler()])
 def test_a_stray_row_sets_neither_the_grid_nor_the_choice(preprocessor):
     with pytest.warns(UserWarning, match="no say in the choice"):

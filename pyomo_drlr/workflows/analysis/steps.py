@@ -143,7 +143,7 @@ def analyse(
         problem = rows.problem(encoding, settings)
         tell([*encoder.notes_, *encoding.notes(sample.X)])
         if settings.radius == "cv":
-            rows, stray_notes = clip_strays(rows, problem)
+            rows, stray_notes = clip_strays(rows, problem, settings.numeric)
             if stray_notes:
                 tell(stray_notes)
                 encoding = encoder.fit(rows.sample.X, sample_weight=rows.weights).encoding_
