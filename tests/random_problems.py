@@ -35,6 +35,28 @@ def random_problem(seed):
     return Problem(X, y, 10 ** rng.uniform(-6, 1), kappa, norm, rng.random() < 0.7, weights)
 
 
+def awkward_problem(seed, rows=(40, 300, 1000)):
+    """Columns that strain floating point: time stamps, a huge cell, raw powers, or exact collinearity."""
+    rng = np.random.default_rng(seed)
+    count = rng.choice(rows)
+    X = rng.standard_normal((count, rng.choice([1, 3, 8])))
+    y = 2 * X[:, 0] + rng.logistic(size=count) > 0
+    if seed % 5 == 0:
+        epoch, span, unit = rng.choice([(1.7e9, 3e7, 1), (1.7e15, 9e10, 1e3), (1.7e18, 3e16, 1e6)])
+        start = (epoch + rng.uniform(0, span, count)).round()
+        X = np.c_[start, start + (unit * np.exp(X[:, 0] / 2 + 1)).round(), X[:, 1:]]
+    elif seed % 5 == 1:
+        X[rng.integers(count), rng.integers(X.shape[1])] = 10.0 ** rng.integers(6, 16) * rng.choice([-1, 1])
+    elif seed % 5 == 2:
+        X[:, 0] = 1.7e18 + X[:, 0] * 10.0 ** rng.integers(7, 12)
+    elif seed % 5 == 3:
+        X = np.vander(50 + 15 * X[:, 0], rng.integers(4, 8))
+    else:
+        X = np.c_[X, np.eye(4)[rng.integers(4, size=count)], X[:, 0]]
+    ball = rng.choice([0, 1e-8, 1e-4, 0.01]), rng.choice([1, 5, math.inf]), rng.choice([1, 2, math.inf])
+    return Problem(X, y, *ball, rng.random() < 0.85)
+
+
 def failures(seeds):
     """The seeds whose problem the native solver cannot certify."""
     failed = []

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from ..support import checks
 from ..support.errors import InputError
-from .arrays import Indices, Vector
+from .arrays import Indices, Vector, row_blocks, stored_width
 from .problem import Problem
 from .risk_curve import RiskCurve, crossing_costs, finite_margins
-from .scenario import Target, Units, WorstCase, blocks
+from .scenario import Target, Units, WorstCase
 
 # A bound on the rounding error of a score, as a share of the sum of its terms' sizes.
 _ROUNDING = 64 * float(np.finfo(np.float64).eps)
@@ -90,7 +90,8 @@ def _raise_error(plan: _Plan, curve: RiskCurve, beta: Vector, offset: float, tol
         right &= margins <= dearest * plan.dual_norm
     rows = np.flatnonzero(right & (plan.weights > 0))
     # A point left on the boundary would fall to either side when its score is computed again.
-    sizes = np.concatenate([abs(problem.X[block]) @ np.abs(beta) for block in blocks(rows, problem)])
+    blocks = row_blocks(len(rows), stored_width(problem.X))
+    sizes = np.concatenate([abs(problem.X[rows[block]]) @ np.abs(beta) for block in blocks])
     targets = margins[rows] + _ROUNDING * (sizes + abs(offset))
     order = np.argsort(targets)
     overshoot = min(0.5 * tol, 1e-9) * problem.radius

@@ -2,25 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
-
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from .arrays import Matrix, Vector
+from .arrays import Indices, Matrix, Vector, row_blocks
 from .problem import Problem
 
-Rows: TypeAlias = NDArray[np.intp]
-
-_CHUNK_CELLS = 1 << 18
-_PROBE = 2000
-
-
-def row_chunks(X: Matrix) -> list[slice]:
-    """Slices of a dense matrix that are small enough to copy."""
-    step = max(1, _CHUNK_CELLS // X.shape[1])
-    return [slice(start, start + step) for start in range(0, len(X), step)]
+_PROBE = 2000  # rows that are drawn to see whether copies abound
 
 
 def _bits(values: Vector) -> NDArray[np.uint64]:
@@ -28,13 +17,13 @@ def _bits(values: Vector) -> NDArray[np.uint64]:
     return bits ^ (bits >> np.uint64(29)) ^ (bits >> np.uint64(52))
 
 
-def distinct_rows(X: Matrix, y: Vector, rows: Rows) -> tuple[Rows, Rows]:
+def distinct_rows(X: Matrix, y: Vector, rows: Indices) -> tuple[Indices, Indices]:
     """Number the distinct ``rows`` as they first appear. Return each row's number, and the first rows."""
     salt = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | np.uint64(1)
     if sp.issparse(X):
         hashes = sp.csr_array((_bits(X.data), X.indices, X.indptr), shape=X.shape) @ salt
     else:
-        hashes = np.concatenate([_bits(X[chunk]) @ salt for chunk in row_chunks(X)])
+        hashes = np.concatenate([_bits(X[block]) @ salt for block in row_blocks(*X.shape)])
     _, first, inverse = np.unique((hashes + (y > 0))[rows], return_index=True, return_inverse=True)
     order = np.argsort(first)
     return np.argsort(order)[inverse], rows[first[order]]
@@ -49,7 +38,7 @@ def merged(problem: Problem, weights: Vector) -> Problem:
     return problem if len(first) == problem.n_rows else problem.take(first, np.bincount(number, weights))
 
 
-def condensed(problem: Problem) -> tuple[Problem, Rows] | None:
+def condensed(problem: Problem) -> tuple[Problem, Indices] | None:
     """The distinct rows of a tall, dense sample and each row's place among them, if copies abound."""
     X, y, count = problem.X, problem.y, problem.n_rows
     if problem.is_sparse or count < 10 * _PROBE:
@@ -63,5 +52,5 @@ def condensed(problem: Problem) -> tuple[Problem, Rows] | None:
         return None
     few = problem.take(first, np.bincount(number, problem.weights))
     # A proof for these rows must be one for the sample, so the hashes are not taken on trust.
-    same = all(np.array_equal(few.X[number[chunk]], X[chunk]) for chunk in row_chunks(X))
+    same = all(np.array_equal(few.X[number[block]], X[block]) for block in row_blocks(*X.shape))
     return (few, number) if same and np.array_equal(few.y[number], y) else None

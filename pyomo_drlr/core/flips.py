@@ -12,6 +12,7 @@ import math
 import numpy as np
 
 from .arrays import Indices, Vector
+from .rounding import weighted_sum
 
 
 class FlipKnapsack:
@@ -52,7 +53,8 @@ class FlipKnapsack:
         price = self.price(budget)
         if self.kappa == math.inf:
             return price * budget
-        return price * budget + float(self.weights @ np.maximum(self.gains - price * self.kappa, 0.0))
+        excess = np.maximum(self.gains - price * self.kappa, 0.0)
+        return price * budget + float(weighted_sum(self.weights, excess)[0])
 
     def budget_for(self, added_loss: float) -> float:
         """The smallest budget that adds this much to the mean loss, or inf if none does."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from ..support.errors import InputError
@@ -17,6 +17,21 @@ from .arrays import Matrix, Vector
 from .ball import Ball, InBall
 from .flips import FlipKnapsack
 from .loss import LogLoss, log_loss
+from .operator import DataOperator
+from .rounding import PRODUCT_ERROR, exact_scores, sum_error, weighted_sum
+
+# Scores are computed exactly where cancellation, as among time stamps, could change their mean by more.
+SCORE_ERROR = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The objective of some coefficients, the part of it that the adversary adds, and each row's figures."""
+
+    objective: float
+    added: float
+    margins: Vector
+    losses: Vector
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -37,7 +52,7 @@ class Problem(InBall):
         feature_names: Names of the columns. By default a data frame's own, else x0, x1, ...
     """
 
-    X: Matrix
+    data: DataOperator
     y: Vector
     weights: Vector
     ball: Ball
@@ -67,7 +82,7 @@ class Problem(InBall):
         if classes is None and sample_weight is not None and np.ptp(signs[weights > 0]) == 0:
             raise InputError("Only one class has rows of positive weight; two classes are needed.")
         vars(self).update(
-            X=matrix,
+            data=DataOperator(matrix),
             y=signs,
             weights=weights,
             ball=ball,
@@ -84,6 +99,10 @@ class Problem(InBall):
         )
 
     @property
+    def X(self) -> Matrix:
+        return self.data.matrix
+
+    @property
     def n_rows(self) -> int:
         return int(self.X.shape[0])
 
@@ -93,7 +112,7 @@ class Problem(InBall):
 
     @property
     def is_sparse(self) -> bool:
-        return bool(sp.issparse(self.X))
+        return self.data.sparse
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -118,7 +137,7 @@ class Problem(InBall):
         matrix = validation.features(X)
         names = validation.feature_names(X, feature_names, matrix.shape[1])
         return self._derive(
-            X=matrix,
+            data=DataOperator(matrix),
             y=validation.labels(y, matrix.shape[0], None, self.classes)[0],
             weights=validation.weights(sample_weight, matrix.shape[0]),
             _names=names or (self._names if matrix.shape[1] == self.n_features else None),
@@ -128,13 +147,13 @@ class Problem(InBall):
         """The same ball around some of the rows, with their own weights or with new ones."""
         y = self.y[rows]
         weights = validation.weights(self.weights[rows] if sample_weight is None else sample_weight, len(y))
-        return self._derive(X=self.X[rows], y=y, weights=weights)
+        return self._derive(data=DataOperator(self.X[rows]), y=y, weights=weights)
 
     def take_columns(self, columns: Any) -> Problem:
         """The same rows and ball with some of the features, which keep their names."""
         positions = np.arange(self.n_features)[columns]
         names = tuple(self._names[j] if self._names else f"x{j}" for j in positions.tolist())
-        return self._derive(X=self.X[:, positions], _names=names)
+        return self._derive(data=DataOperator(self.X[:, positions]), _names=names)
 
     def _derive(self, **fields: Any) -> Problem:
         """A copy with these fields changed. Every derived problem comes from here, so no field is lost."""
@@ -148,16 +167,19 @@ class Problem(InBall):
 
     def margins(self, coef: Vector, intercept: float = 0.0) -> Vector:
         """y_i (<beta, x_i> + b), positive where row i is classified rightly."""
-        margins: Vector = self.X @ coef
+        return self._margins(coef, intercept)[0]
+
+    def _margins(self, coef: Vector, intercept: float) -> tuple[Vector, float]:
+        """The margins, and a bound on the mean of their errors beyond ``PRODUCT_ERROR`` of their size."""
+        # By Cauchy-Schwarz, this is at least the weighted mean of sum_j |x_ij beta_j|.
+        size = math.sqrt(self.weights @ self.weights) * float(self.data.column_norms @ np.abs(coef))
+        error = sum_error(min(self.data.longest_row, int(np.count_nonzero(coef)))) * size
+        if SCORE_ERROR < error < math.inf:
+            return self.y * exact_scores(self.X, coef, intercept), 0.0
+        margins: Vector = self.data.times(coef)
         margins += intercept
         margins *= self.y
-        return margins
-
-    def column_sizes(self) -> Vector:
-        """The largest magnitude in each column."""
-        ends = self.X.min(axis=0), self.X.max(axis=0)
-        low, high = (np.ravel(end.toarray() if self.is_sparse else end) for end in ends)
-        return np.maximum(-low, high)
+        return margins, error
 
     @property
     def labels(self) -> np.ndarray:
@@ -179,7 +201,18 @@ class Problem(InBall):
         added = self.flips(margins, dual_norm).added_loss(self.radius)
         return float(self.weights @ self.loss(margins)) + added
 
+    def evaluate(self, coef: Vector, intercept: float) -> Evaluation:
+        """The objective of checked coefficients, with every rounding error counted against them."""
+        margins, margin_error = self._margins(coef, intercept)
+        # No loss changes faster than its margin, and each falls as its margin grows.
+        losses = self.loss(margins - PRODUCT_ERROR * np.abs(margins))
+        mean, error = weighted_sum(self.weights, losses)
+        dual_norm = self.ball.dual_norm(coef) * (1 + sum_error(len(coef)))
+        added = self.flips(margins * (1 + 2 * PRODUCT_ERROR), dual_norm).added_loss(self.radius)
+        objective = (mean + added) * (1 + 2 * error) + margin_error
+        return Evaluation(float(objective), added, margins, losses)
+
     def objective(self, coef: ArrayLike, intercept: float = 0.0) -> float:
-        """The exact worst-case expected log-loss of these coefficients over the ball."""
+        """The worst-case expected loss of these coefficients over the ball, rounded up."""
         beta, offset = self.classifier(coef, intercept)
-        return self.worst_loss(self.margins(beta, offset), self.ball.dual_norm(beta))
+        return self.evaluate(beta, offset).objective

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..support.display import LISTED, Displayed, html_attributes, html_paragraph, html_table
 from ..support.errors import InputError
 from ..support.wording import counted, number, percent, quoted
-from .arrays import Indices, Matrix, Vector
+from .arrays import Indices, Matrix, Vector, row_blocks
 from .problem import Problem
 
 if TYPE_CHECKING:
@@ -22,13 +22,6 @@ if TYPE_CHECKING:
 Target: TypeAlias = Literal["log_loss", "misclassification"]
 
 ACTIONS = ["none", "flip", "move", "flip and move"]
-_BLOCK_CELLS = 1 << 18
-
-
-def blocks(rows: Indices, problem: Problem) -> list[Indices]:
-    """The rows in groups whose copies fit the processor's cache."""
-    cells = problem.X.nnz // problem.n_rows + 1 if problem.is_sparse else problem.n_features
-    return np.array_split(rows, len(rows) * cells // _BLOCK_CELLS + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +131,8 @@ class WorstCase(Displayed):
         steps = -self._signs(points) * self.distances[points]
         if self.problem.is_sparse:
             return X + sp.csr_array(steps[:, None]) @ sp.csr_array(self.direction[None, :])
-        for block in blocks(np.flatnonzero(steps), self.problem):
+        moved = np.flatnonzero(steps)
+        for block in (moved[part] for part in row_blocks(len(moved), X.shape[1])):
             X[block] += steps[block, None] * self.direction
         return X
 

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Vector
+from ..core.arrays import Vector, row_blocks
 from ..core.ball import vector_norm
-from ..core.copies import row_chunks
 from ..core.problem import Problem
 from ..solvers.dispatch import vanishing_radius
 from ..support import checks
@@ -36,7 +35,7 @@ def column_spreads(problem: Problem, centred: bool) -> Vector:
         squares = np.bincount(X.indices, stored * (X.data - means[X.indices]) ** 2, len(means))
         variances = squares + zeros * means**2
     else:
-        variances = sum(weights[rows] @ (X[rows] - means) ** 2 for rows in row_chunks(X))
+        variances = sum(weights[rows] @ (X[rows] - means) ** 2 for rows in row_blocks(*X.shape))
     spreads = np.sqrt(variances)
     return np.where(spreads > 1e-12 * np.abs(means), spreads, 0.0)
 

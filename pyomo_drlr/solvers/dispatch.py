@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.certificate import check, null_dual, spending
+from ..core.certificate import check, spending
+from ..core.null_model import null_dual
 from ..core.problem import Problem
 from ..core.results import Certificate, Solution, Stopwatch
 from ..support import checks

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..core.certificate import check
 from ..core.problem import Problem
 from ..core.results import Stopwatch
 from ..formulations.edits import check_edits, is_edited
@@ -21,6 +20,7 @@ from .attempt import Attempt
 from .backend import Backend
 from .interfaces import Stop
 from .tuning import training_options
+from .verdict import proved
 
 _LIMITS = {"max_iter", "max_cpu_time", "max_wall_time"}
 
@@ -76,8 +76,7 @@ def read_attempt(
     violation = first_violation(model) if edited else None
     coef, intercept = read_classifier(model)
     dual = None if edited else read_dual(problem, model)
-    certificate = dual and check(problem, coef, intercept, dual)
-    return Attempt(
+    attempt = Attempt(
         coef=coef,
         intercept=intercept,
         solver=solver,
@@ -86,12 +85,12 @@ def read_attempt(
         converged=stop.converged,
         iterations=stop.iterations,
         dual=dual,
-        certificate=certificate if certificate and certificate.gap <= tol else None,
         model_objective=evaluate(active_objective(model)) if edited else None,
         model_bound=stop.bound if edited else None,
         incumbent=stop.incumbent,
         violation=violation,
     )
+    return proved(problem, attempt, tol) or attempt
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 from pyomo.contrib.solver.common.util import SolverError
 from pyomo.contrib.solver.solvers.asl_sol_reader import ASLSolFileData, parse_asl_sol_file
 
+from ..core.arrays import dense
 from ..core.problem import Problem
 from ..core.results import Solution, Stopwatch
 from ..formulations.exclusive import exclusive
@@ -106,5 +107,5 @@ def _margins_agree(problem: Problem, model: Model) -> bool:
     coef, intercept = read_classifier(model)
     rows = list(model.rows)
     written = np.array([model.margin[i].value for i in rows])
-    largest_term = max(1.0, float((np.abs(coef) * problem.column_sizes()).max()))
+    largest_term = max(1.0, float((np.abs(coef) * np.ravel(dense(abs(problem.X).max(axis=0)))).max()))
     return not (np.abs(written - problem.margins(coef, intercept)[rows]) > TOLERANCE * largest_term).any()

@@ -7,14 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.certificate import ROUNDING, DualPoint, check, null_model
+from ..core.certificate import DualPoint, check
 from ..core.problem import Problem
-from ..core.results import Certificate, Solution, Status, Stopwatch
+from ..core.results import Solution, Status, Stopwatch
 from ..support.errors import NoOptimumError, SolveError
 from ..support.wording import option
 from .attempt import Attempt
 from .native import driver as native
 from .separation import separable_rows
+from .zeros import with_exact_zeros
 
 EDITED = "The model was edited, so the duality gap of (7) does not apply: this is the solver's own verdict."
 INCUMBENT = (
@@ -29,6 +30,11 @@ VANISHED = "Every coefficient is 0: the radius is too large to learn anything fr
 UNATTAINED = (
     "No optimum exists: the radius is 0 and some rows can be separated perfectly. The loss is within tol of "
     "its infimum, but some coefficients are arbitrarily large. Any positive radius has an optimum."
+)
+COLLINEAR = (
+    "At radius 0 the usual cause is a column that is a combination of others up to rounding: the true "
+    "optimum then exploits that rounding, with huge coefficients. Leave the column out, or use a radius "
+    "such as 1e-9."
 )
 SEPARABLE = (
     "No optimum exists: the radius is 0 and the classes are separable, so the loss falls for ever as the "
@@ -61,9 +67,10 @@ def judge(problem: Problem, attempt: Attempt, tol: float, stopwatch: Stopwatch) 
             status = _edited_status(attempt)
             objective = problem.objective(attempt.coef, attempt.intercept)
         else:
-            certificate = attempt.certificate or _certify(problem, attempt, tol)
-            if certificate.gap <= tol and problem.radius > 0:
-                attempt, certificate = _round_to_zero(problem, attempt, certificate, tol)
+            if attempt.certificate is None:
+                attempt = certified(problem, attempt, tol)
+            certificate = attempt.certificate
+            assert certificate is not None
             objective = certificate.objective
             status = _status(problem, attempt, certificate.gap <= tol)
         dual_norm = problem.ball.dual_norm(attempt.coef)
@@ -106,6 +113,10 @@ def judge(problem: Problem, attempt: Attempt, tol: float, stopwatch: Stopwatch) 
         )
     if status == "uncertified" and certificate is None:
         raise SolveError(f"{stopped} without solving the edited model. Check the edits and limits.", solution)
+    if status == "uncertified" and problem.radius == 0 and "limit" not in attempt.termination.lower():
+        raise SolveError(
+            f"{stopped} at a duality gap of {solution.gap:.2g}, above tol = {tol:g}. {COLLINEAR}", solution
+        )
     if status == "uncertified":
         other = "" if attempt.solver == "native" else ", or use the native solver"
         raise SolveError(
@@ -122,39 +133,30 @@ def _edited_status(attempt: Attempt) -> Status:
     return "edited" if attempt.converged else "feasible" if attempt.incumbent else "uncertified"
 
 
-def _certify(problem: Problem, attempt: Attempt, tol: float) -> Certificate:
-    """Try the solver's own multipliers first. If they leave a gap, use the native solver's."""
-    if attempt.dual is not None:
-        certificate = check(problem, attempt.coef, attempt.intercept, attempt.dual)
-        if certificate.gap <= tol:
-            return certificate
-    return check(problem, attempt.coef, attempt.intercept, witness(problem, tol / 100))
+def certified(problem: Problem, attempt: Attempt, tol: float) -> Attempt:
+    """The attempt with a certificate: from its own multipliers, or else from the native solver's."""
+    return proved(problem, attempt, tol) or _with_certificate(
+        problem, attempt, witness(problem, tol / 100), tol
+    )
 
 
-def _round_to_zero(
-    problem: Problem, attempt: Attempt, certificate: Certificate, tol: float
-) -> tuple[Attempt, Certificate]:
-    """An interior-point method only nears a coefficient of 0. Return it exactly where that costs nothing."""
-    intercept, objective = null_model(problem)
-    if attempt.coef.any() and objective <= certificate.objective + ROUNDING:
-        coef = np.zeros(problem.n_features)
-    elif attempt.solver != "native":  # which has set its own zeros
-        idle = np.abs(attempt.coef) * problem.column_sizes() < tol / 10
-        coef, intercept = np.where(idle, 0.0, attempt.coef), attempt.intercept
-    else:
-        return attempt, certificate
-    objective = problem.objective(coef, intercept)
-    rounded = Certificate(objective, min(certificate.lower_bound, objective), certificate.kkt)
-    if rounded.gap > min(certificate.gap + tol / 10, tol):
-        return attempt, certificate
-    return replace(attempt, coef=coef, intercept=intercept), rounded
+def proved(problem: Problem, attempt: Attempt, tol: float) -> Attempt | None:
+    """The attempt with a certificate, if its own multipliers close the gap."""
+    found = attempt.dual and _with_certificate(problem, attempt, attempt.dual, tol)
+    return found if found and found.certificate and found.certificate.gap <= tol else None
 
 
-def _status(problem: Problem, attempt: Attempt, certified: bool) -> Status:
+def _with_certificate(problem: Problem, attempt: Attempt, dual: DualPoint, tol: float) -> Attempt:
+    certificate = check(problem, attempt.coef, attempt.intercept, dual, tol)
+    attempt = replace(attempt, dual=dual, certificate=certificate)
+    return with_exact_zeros(problem, attempt, tol) or attempt
+
+
+def _status(problem: Problem, attempt: Attempt, within_tol: bool) -> Status:
     if problem.radius == 0:
         margins = problem.margins(attempt.coef, attempt.intercept)
         if (margins[problem.weights > 0] > 0).all():
             return "no_optimum"
-        if certified and separable_rows(problem, attempt.coef, attempt.intercept):
+        if within_tol and separable_rows(problem, attempt.coef, attempt.intercept):
             return "unattained"
-    return "optimal" if certified else "uncertified"
+    return "optimal" if within_tol else "uncertified"

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 
 from pyomo_drlr import solve
-from pyomo_drlr.core.certificate import DualPoint, check, make_feasible, null_model
+from pyomo_drlr.core.certificate import DualPoint, check
+from pyomo_drlr.core.null_model import null_model
 from pyomo_drlr.solvers.verdict import witness
 from tests.pyomo_support import noisy
 from tests.references import REFERENCES
@@ -36,16 +37,13 @@ def test_no_candidate_proves_more_than_the_reference_optimum(reference, seed, no
     st.sampled_from([1, 2, math.inf]),
     st.booleans(),
 )
-def test_the_repaired_point_meets_every_constraint(seed, radius, kappa, norm, intercept):
+def test_nonsense_proves_no_more_than_the_optimum(seed, radius, kappa, norm, intercept):
     problem = noisy(seed=seed, radius=radius, kappa=kappa, norm=norm, fit_intercept=intercept)
     p, q = np.random.default_rng(seed).uniform(-0.2, 1.2, (2, problem.n_rows))
     p[0] = math.nan
-    point, violation = make_feasible(problem, DualPoint(p, q))
-    terms, flipped = problem.weights * (point.q - point.p) * problem.y, problem.weights @ point.q
-    assert all(((share >= 0) & (share <= 1)).all() for share in (point.p, point.q))
-    assert np.linalg.norm(terms @ problem.X, norm) + (flipped and kappa * flipped) <= radius + 1e-12
-    assert not intercept or abs(terms.sum()) < 1e-12
-    assert violation > 0 or radius == 0.3
+    certificate = check(problem, np.zeros(3), 0.0, DualPoint(p, q))
+    assert 0 <= certificate.lower_bound <= solve(problem, "native").objective
+    assert certificate.kkt.dual_feasibility > 0 or radius == 0.3
 
 
 def test_the_residuals_vanish_at_the_optimum_only():

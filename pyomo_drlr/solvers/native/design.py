@@ -1,127 +1,109 @@
-"""The data as the solver multiplies by it: signed rows, a column for the intercept, and no idle columns."""
+"""The data as the solver multiplies by it, and the way from its variables back to the coefficients."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import solve_triangular
+from scipy.linalg import qr, solve_triangular
 from scipy.linalg.lapack import dpstrf
 
-from ...core.arrays import Matrix, Vector
-from ...core.copies import row_chunks
-from ...core.gram import RepeatedGram, row_blocks, weighted_gram
+from ...core.arrays import Indices, Mask, Matrix, Vector, dense, row_blocks, with_ones
+from ...core.operator import DataOperator, TabulatedOperator
 from ...core.problem import Problem
+from ...core.rounding import exact_product
 
-MAX_SMALLER_SIDE = 20_000  # of a matrix that is factored: 3 GB
+COPIED_CELLS = 2e6  # dense data up to this size is copied, for speed
+NARROW = 12  # up to this many columns, a copy is smaller than the vectors that the method keeps anyway
+CENTRE_ROWS = 32  # their median is the centre; one huge value would drag a mean away from all the others
+# A column that others explain to this share of its size holds nothing but rounding.
+ROUNDING_COLUMN = 1e-14
 
 
 class Design:
     """Z = diag(y) [X - centre, 1], so that the margins are Z theta for theta = (beta, offset).
 
-    Columns that cannot change a margin, or that only repeat the intercept, are left out: their best
-    coefficient is 0 under every norm. Centring is undone by the intercept, and so leaves the ball alone.
+    Rows of weight 0 are left out. So are columns that cannot change a margin, or that only repeat the
+    intercept: their best coefficient is 0 under every norm. Centring is undone by the intercept, and so
+    leaves the ball alone. Nothing here changes while a problem is solved.
+
+    Attributes:
+        data: Z.
+        n: The number of features that are kept.
+        basis: None, or the matrix for which beta = basis @ theta[:n].
     """
+
+    basis: Matrix = None
 
     def __init__(self, problem: Problem) -> None:
         X, self.y, self.weights = problem.X, problem.y, problem.weights
-        self.shape, self.intercept, self.sparse = X.shape, problem.fit_intercept, problem.is_sparse
+        self.shape, self.intercept = X.shape, problem.fit_intercept
         self.rows = None if self.weights.all() else np.flatnonzero(self.weights)
         if self.rows is not None:
             X, self.y, self.weights = X[self.rows], self.y[self.rows], self.weights[self.rows]
         self.columns = np.flatnonzero(_varies(X, self.intercept))
         self.n_rows, self.n = len(self.y), len(self.columns)
         self.width = self.n + self.intercept
-        self.wide = self.n > max(1.3 * self.n_rows, 64)
-        self.tall = self.n_rows > max(2000, 10 * self.width)
-        self.factorable = min(self.n_rows, self.n) <= MAX_SMALLER_SIDE
-        self.products = self._affordable_products(X.nnz) if self.sparse else 0
         self.centre = np.zeros(self.n)
-        if self.intercept and not self.sparse:
-            # A median of some rows, since one huge value would drag a mean away from all the others.
-            some = np.sort(X[:: 1 + self.n_rows // 32], axis=0)
+        self.data = self._operator(X)
+
+    def _operator(self, X: Matrix) -> DataOperator:
+        if sp.issparse(X):
+            Z = X[:, self.columns] if self.n < X.shape[1] else X
+            Z = with_ones(Z) if self.intercept else Z.copy()
+            Z.data *= np.repeat(self.y, np.diff(Z.indptr))
+            return TabulatedOperator(Z)
+        if self.intercept:
+            some = np.sort(X[:: 1 + self.n_rows // CENTRE_ROWS], axis=0)
             self.centre = some[len(some) // 2, self.columns]
-        self.last_bend: Any = None
-        self._store(X)
+        if X.size > COPIED_CELLS and NARROW < self.n < self.n_rows:
+            return _Uncopied(X, self)
+        Z = np.ones((self.n_rows, self.width), order="F")
+        np.subtract(X if self.n == X.shape[1] else X[:, self.columns], self.centre, out=Z[:, : self.n])
+        Z *= self.y[:, None]
+        return DataOperator(Z)
 
-    def _affordable_products(self, nonzeros: int) -> int:
-        """How many products with Z' Z cost what half a factorisation does, or 0 if too few to be of use."""
-        side = min(self.n_rows, self.n)
-        count = (side**3 / 300 + 5 * side**2) / (1.3 * nonzeros + 5 * (self.n_rows + self.n) + 1e5)
-        return min(int(count), 5000) if count > 60 or not self.factorable else 0
-
-    def _store(self, X: Matrix) -> None:
-        X = X if self.n == X.shape[1] else X[:, self.columns]
-        if self.sparse:
-            self.Z = sp.hstack([X, sp.csr_array(np.ones((self.n_rows, int(self.intercept))))], format="csr")
-            self.Z.data *= np.repeat(self.y, np.diff(self.Z.indptr))
-        else:
-            self.Z = np.ones((self.n_rows, self.width), order="F")
-            np.subtract(X, self.centre, out=self.Z[:, : self.n])
-            self.Z *= self.y[:, None]
-        self.ZT, self._gram = self.Z.T, RepeatedGram(self.Z)
+    def beta(self, theta: Vector) -> Vector:
+        return theta[: self.n] if self.basis is None else self.basis @ theta[: self.n]
 
     def coefficients(self, theta: Vector) -> tuple[Vector, float]:
-        coef = np.zeros(self.shape[1])
-        coef[self.columns] = theta[: self.n]
-        return coef, float(theta[self.n] - self.centre @ theta[: self.n]) if self.intercept else 0.0
+        beta = self.beta(theta)
+        return self.all_columns(beta), float(theta[self.n] - self._shift(beta)) if self.intercept else 0.0
+
+    def _shift(self, beta: Vector) -> float:
+        return float(self.centre @ beta)
 
     def theta(self, coef: Vector, intercept: float) -> Vector:
         beta = coef[self.columns]
-        return np.append(beta, intercept + self.centre @ beta) if self.intercept else beta
+        return np.append(beta, intercept + self._shift(beta)) if self.intercept else beta
+
+    def all_columns(self, values: Vector) -> Vector:
+        return _scattered(values, self.columns, self.shape[1])
 
     def all_rows(self, values: Vector) -> Vector:
-        if self.rows is None:
-            return values
-        full = np.zeros(self.shape[0])
-        full[self.rows] = values
-        return full
-
-    def margins(self, theta: Vector) -> Vector:
-        """Z theta."""
-        return self.Z @ theta
-
-    def gather(self, on_rows: Vector) -> Vector:
-        """Z' v."""
-        return self.ZT @ on_rows
-
-    def gram(self, scale: Vector) -> Matrix:
-        """Z' diag(scale) Z, dense."""
-        return self._gram(scale)
+        return values if self.rows is None else _scattered(values, self.rows, self.shape[0])
 
     @cached_property
-    def column_squares(self) -> Vector:
-        """The mean square of each feature column."""
-        return ((self.ZT * self.ZT) @ self.weights)[: self.n]
+    def squares(self) -> DataOperator:
+        """Z with each entry squared."""
+        return DataOperator(self.data.matrix * self.data.matrix)
 
     @cached_property
-    def squares(self) -> Matrix:
-        return self.Z * self.Z
-
-    def dense_columns(self, columns: np.ndarray) -> Matrix:
-        return self.Z[:, columns].toarray() if self.sparse else self.Z[:, columns]
-
-    def kernel(self, scale: Vector) -> Matrix:
-        """Z diag(scale) Z' over the feature columns, dense."""
-        if scale.min() == scale.max():
-            return self._plain_kernel * scale[0]
-        return weighted_gram(self._features, scale)
+    def features(self) -> DataOperator:
+        """Z' without the intercept, whose Gram matrix has a side for each row."""
+        transposed = self.data.matrix.T[: self.n]
+        return DataOperator(transposed.tocsr() if self.data.sparse else transposed)
 
     @cached_property
-    def _features(self) -> Matrix:
-        return self.ZT[: self.n].tocsr() if self.sparse else self.ZT[: self.n]
+    def kernel(self) -> Matrix:
+        """The products of the rows' features with each other."""
+        return self.features.gram(np.ones(self.n))
 
     @cached_property
-    def _plain_kernel(self) -> Matrix:
-        return weighted_gram(self._features, np.ones(self.n))
-
-    @cached_property
-    def dependences(self) -> Matrix:
+    def dependent_rows(self) -> Matrix:
         """A basis, as columns, of the combinations of rows whose features cancel."""
-        kernel = weighted_gram(self._features, 1.0 / self.column_squares)
+        kernel = self.features.gram(self.data.column_norms[: self.n] ** -2)
         sizes = np.sqrt(kernel.diagonal())
         sizes[sizes == 0] = 1.0
         kernel /= sizes
@@ -133,55 +115,79 @@ class Design:
         return basis / sizes[:, None]
 
 
-class BorrowedDesign(Design):
-    """The same products from a large dense X itself, which a copy would double."""
+class ConditionedDesign(Design):
+    """Z = diag(y) [(X - centre) basis, 1], whose columns are orthogonal however alike the features are.
 
-    def _store(self, X: Matrix) -> None:
-        self.X = X
+    The basis subtracts from each feature its projection on the larger ones, and the product is exact. So the
+    difference of two time stamps keeps all its digits.
+    """
 
-    def margins(self, theta: Vector) -> Vector:
-        coef, intercept = self.coefficients(theta)
-        margins: Vector = self.X @ coef
-        margins += intercept
+    def __init__(self, problem: Problem) -> None:
+        self.regularised = problem.radius > 0
+        super().__init__(problem)
+
+    def _operator(self, X: Matrix) -> DataOperator:
+        X = dense(X[:, self.columns])
+        if self.intercept:
+            self.centre = np.median(X, axis=0)
+        centred = (X - self.centre) * np.sqrt(self.weights)[:, None]
+        triangle, order = qr(centred, mode="r", pivoting=True, check_finite=False)
+        rank, unit = min(X.shape), np.eye(self.n)
+        pivots = triangle.diagonal()[:, None]
+        unit[:rank] += np.triu(np.divide(triangle[:rank], pivots, where=pivots != 0, out=0 * unit[:rank]), 1)
+        self.basis = np.empty_like(unit)
+        self.basis[order] = solve_triangular(unit, np.eye(self.n), unit_diagonal=True)
+        if not self.regularised:  # nothing would hold the coefficient of such a column
+            sizes = np.sqrt(self.weights @ X**2)[order]
+            self.basis[:, np.append(np.abs(pivots), np.zeros(self.n - rank)) <= ROUNDING_COLUMN * sizes] = 0.0
+        both = np.hstack([X, np.broadcast_to(self.centre, X.shape)])
+        Z = exact_product(both, np.vstack([self.basis, -self.basis]))
+        return DataOperator((with_ones(Z) if self.intercept else Z) * self.y[:, None])
+
+    def _shift(self, beta: Vector) -> float:
+        return float(exact_product(self.centre[None, :], beta)[0])
+
+
+class _Uncopied(DataOperator):
+    """The products of Z from a large dense X itself, which a copy would double."""
+
+    def __init__(self, X: Matrix, design: Design) -> None:
+        super().__init__(X)
+        self.width, self.y, self.columns, self.centre = design.width, design.y, design.columns, design.centre
+
+    def times(self, vectors: Vector) -> Vector:
+        beta = vectors[: len(self.columns)]
+        margins: Vector = self.matrix @ _scattered(beta, self.columns, self.matrix.shape[1])
+        margins += vectors[len(beta) :].sum() - self.centre @ beta
         margins *= self.y
         return margins
 
-    def gather(self, on_rows: Vector) -> Vector:
-        signed = on_rows * self.y
+    def transposed_times(self, vectors: Vector) -> Vector:
+        signed = vectors * self.y
         total = signed.sum()
-        return np.append((signed @ self.X)[self.columns] - total * self.centre, total)[: self.width]
+        return np.append((signed @ self.matrix)[self.columns] - total * self.centre, total)[: self.width]
 
-    def _blocks(self, scale: Vector) -> Iterator[tuple[Matrix, Vector]]:
-        for rows in row_blocks(scale, self.width):
-            block = self.X[rows]
-            yield (block if self.n == self.shape[1] else block[:, self.columns]) - self.centre, scale[rows]
-
-    def gram(self, scale: Vector) -> Matrix:
-        total = np.zeros((self.n + 1, self.n + 1))
-        for block, root in self._blocks(np.sqrt(scale)):
-            block *= root[:, None]
+    def gram(self, weights: Vector) -> Matrix:
+        n, roots = len(self.columns), np.sqrt(weights)
+        total = np.zeros((n + 1, n + 1))
+        for rows in self._weighted_blocks(roots):
+            block = self.matrix[rows]
+            block = (block if n == block.shape[1] else block[:, self.columns]) - self.centre
+            block *= roots[rows, None]
             total[:-1, :-1] += block.T @ block
-            total[-1, :-1] += root @ block
+            total[-1, :-1] += roots[rows] @ block
         total[:, -1] = total[-1]
-        total[-1, -1] = scale.sum()
+        total[-1, -1] = weights.sum()
         return total[: self.width, : self.width]
 
-    @cached_property
-    def column_squares(self) -> Vector:
-        return np.sum(
-            [weights @ np.square(block, out=block) for block, weights in self._blocks(self.weights)], 0
-        )
+
+def _scattered(values: Vector, positions: Indices, size: int) -> Vector:
+    full = np.zeros(size)
+    full[positions] = values
+    return full
 
 
-def design_of(problem: Problem) -> Design:
-    rows, columns = problem.X.shape
-    large = (
-        not problem.is_sparse and rows * columns > 2e6 and 12 < columns < np.count_nonzero(problem.weights)
-    )
-    return BorrowedDesign(problem) if large else Design(problem)
-
-
-def _varies(X: Matrix, intercept: bool) -> np.ndarray:
+def _varies(X: Matrix, intercept: bool) -> Mask:
     """Which columns are not constant or, without an intercept, not zero."""
     if sp.issparse(X):
         level = X[[0]].toarray()[0] * intercept
@@ -189,8 +195,8 @@ def _varies(X: Matrix, intercept: bool) -> np.ndarray:
         stored = np.bincount(X.indices, minlength=X.shape[1])
         return same < np.where(level == 0, stored, X.shape[0])
     level = X[0] * intercept
-    varies = (X[:64] != level).any(axis=0)  # most columns show themselves in the first rows
+    varies = (X[:CENTRE_ROWS] != level).any(axis=0)  # most columns show themselves in the first rows
     doubtful = np.flatnonzero(~varies)
-    for rows in row_chunks(X) if len(doubtful) else ():
+    for rows in row_blocks(len(X), len(doubtful)) if len(doubtful) else ():
         varies[doubtful] |= (X[rows, doubtful] != level[doubtful]).any(axis=0)
     return varies

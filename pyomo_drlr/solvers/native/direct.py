@@ -4,101 +4,98 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...core.arrays import Matrix, Vector
-from ...core.gram import cholesky
+from ...core.arrays import Matrix, Vector, dense
+from ...core.operator import cholesky
 from .design import Design
-from .system import Curvature, Squares, Stepper
+from .hessian import CoefficientHessian, RowHessian, Solve, SquareRoot
 
-MAX_RESCUE = 3000  # columns up to which wide data may fall back on the form by columns
-
-
-def by_columns(design: Design, gram: Matrix, kink: Vector | None, kappa: float, cone: Curvature) -> Stepper:
-    n, k = design.n, design.width
-    if cone.row is None:
-        hessian = np.zeros((k + 1, k + 1))
-    else:
-        row = np.zeros(k + 1)
-        row[:n], row[k] = cone.row, cone.row_end
-        hessian = row[:, None] * row
-    hessian[:k, :k] += gram
-    edge, corner = hessian[k, :k], cone.corner
-    if kink is not None:
-        edge -= kappa * design.gather(kink)
-        corner += kappa * kappa * kink.sum()
-    if cone.follow is not None:
-        pull = cone.diagonal * cone.follow
-        edge[:n] -= pull
-        corner += float(pull @ cone.follow)
-    hessian[:k, k] = edge
-    hessian[k, k] += corner
-    hessian.ravel()[: n * (k + 2) : k + 2] += cone.diagonal
-    solve = cholesky(hessian)
-
-    def step(on_rows: Vector, on_beta: Vector | float, on_lam: float) -> tuple[Vector, Vector]:
-        right = np.empty(k + 1)
-        right[:k], right[k] = design.gather(on_rows), on_lam
-        right[:n] += on_beta
-        change = solve(right)
-        return change, design.margins(change[:k])
-
-    return step
+# A column is not eliminated if it would outweigh the others in the kernel by this factor, and drown them.
+DOMINANT = 1e3
+# From this size of the kernel's entries, their rounding swamps the identity that is added to them.
+LARGE_KERNEL = 1e8
 
 
-def by_rows(design: Design, loss: Vector, kink: Vector | None, kappa: float, cone: Curvature) -> Stepper:
-    """Eliminate beta, and factor a matrix with a side for each row.
+def by_columns(design: Design, gram: Matrix, rows: RowHessian, coefficients: CoefficientHessian) -> Solve:
+    """Factor the Newton matrix itself. ``gram`` is Z' diag(rows.diagonal) Z."""
+    n, matrix = design.n, coefficients.matrix()
+    if design.basis is not None:
+        matrix[:n] = design.basis.T @ matrix[:n]
+        matrix[:, :n] = matrix[:, :n] @ design.basis
+    matrix[:-1, :-1] += gram
+    matrix[-1, -1] += rows.corner
+    if rows.shift is not None:
+        coupling = rows.diagonal * rows.shift
+        matrix[-1, :-1] -= design.data.transposed_times(coupling)
+        matrix[:-1, -1] = matrix[-1, :-1]
+        matrix[-1, -1] += coupling @ rows.shift
+    solve_matrix = cholesky(matrix)
 
-    The intercept, lam and any column that would drown the others in rounding are not eliminated, but kept for
-    a small system.
+    def solve(on_margins: Vector, on_theta: Vector, on_lam: float) -> tuple[Vector, Vector]:
+        right = np.empty(len(matrix))
+        right[:-1], right[-1] = on_theta, on_lam
+        if design.basis is not None:
+            right[:n] = right[:n] @ design.basis
+        right[:-1] += design.data.transposed_times(on_margins)
+        step = solve_matrix(right)
+        return step, design.data.times(step[:-1])
+
+    return solve
+
+
+def by_rows(design: Design, rows: RowHessian, coefficients: CoefficientHessian) -> Solve:
+    """Eliminate the features by the Woodbury identity, and factor a kernel with a side for each row.
+
+    The intercept, lam and any dominant column are not eliminated. They border the kernel, and are left to a
+    small Schur complement.
     """
-    n, k, N = design.n, design.width, design.n_rows
-    form = Squares(design, loss, kink, kappa, cone)
-    root, lift, row, follow, forward = form.root, form.lift, form.row, form.follow, form.forward
-    strength = design.column_squares / cone.diagonal * form.total.sum()
-    kept = np.flatnonzero(strength > 1e3 * max(1.0, np.partition(strength, n - N)[n - N]))
-    inverse = np.append(1.0 / cone.diagonal, np.zeros(k - n))
+    n, N, form = design.n, design.n_rows, SquareRoot(design, rows, coefficients)
+    roots, side = form.roots, len(form.last)
+    strength = design.data.column_norms[:n] ** 2 / form.diagonal[:n] * rows.diagonal.mean()
+    dominant = np.flatnonzero(strength > DOMINANT * max(1.0, np.partition(strength, n - N)[n - N]))
+    kept = np.append(dominant, np.arange(n, design.width))
+    inverse = 1.0 / form.diagonal[:-1]
     inverse[kept] = 0.0
-    stiffness = np.concatenate([cone.diagonal[kept], np.zeros(k - n), [form.corner]])
-    kept = np.append(kept, np.arange(n, k))
 
-    border = np.empty((N + 1, len(kept) + 1))  # B's columns for the kept variables and lam
-    border[:N, :-1], border[N, :-1] = design.dense_columns(kept) * root[:, None], row[kept]
+    border = np.empty((side, len(kept) + 1))  # B's columns for the kept variables and lam
+    border[:N, :-1], border[N:, :-1] = (
+        dense(design.data.matrix[:, kept]) * roots[:, None],
+        form.extra[:, kept],
+    )
     border[:, -1] = form.last
-    kernel = np.empty((N + 1, N + 1))
-    np.multiply(design.kernel(inverse[:n]), root, out=kernel[:N, :N])
-    kernel[:N, :N] *= root[:, None]
-    kernel[N] = kernel[:, N] = forward(inverse * row)
-    # Dependent rows leave only the identity in some directions, where the kernel's rounding would swamp it.
-    # Those directions are filled in for the factorisation, and solved apart.
-    idle = np.zeros((N + 1, design.dependences.shape[1] if kernel.diagonal().max() > 1e8 else 0))
-    if idle.size:
-        idle[:N] = np.linalg.qr(design.dependences / root[:, None])[0]
-        kernel += (idle / ((1.0 / (kernel.diagonal() + 1.0)) @ (idle * idle))) @ idle.T
-    kernel.flat[:: N + 2] += 1.0
-    solve_rows = cholesky(kernel)
-    idle_border = idle.T @ border
-    border -= idle @ idle_border
-    reach = solve_rows(border)
-    solve_kept = cholesky(border.T @ reach + idle_border.T @ idle_border + np.diag(stiffness))
+    kernel = np.empty((side, side))
+    if inverse[:n].min() == inverse[:n].max():
+        np.multiply(design.kernel, inverse[0] * roots, out=kernel[:N, :N])
+    else:
+        np.multiply(design.features.gram(inverse[:n]), roots, out=kernel[:N, :N])
+    kernel[:N, :N] *= roots[:, None]
+    for index, row in enumerate(form.extra, N):
+        kernel[index] = kernel[:, index] = form.times(inverse * row)
+    # Dependent rows leave only the identity in some directions, the kernel's null space. Where rounding would
+    # swamp it, those directions are filled in for the factorisation, and solved apart.
+    null = np.zeros((side, design.dependent_rows.shape[1] if kernel.diagonal().max() > LARGE_KERNEL else 0))
+    if null.size:
+        null[:N] = np.linalg.qr(design.dependent_rows / roots[:, None])[0]
+        kernel += (null / ((1.0 / (kernel.diagonal() + 1.0)) @ (null * null))) @ null.T
+    kernel.flat[:: side + 1] += 1.0
+    solve_kernel = cholesky(kernel)
+    null_border = null.T @ border
+    border -= null @ null_border
+    solved_border = solve_kernel(border)
+    schur = border.T @ solved_border + null_border.T @ null_border
+    solve_schur = cholesky(schur + np.diag(form.diagonal[np.append(kept, -1)]))
 
-    def step(on_rows: Vector, on_beta: Vector | float, on_lam: float) -> tuple[Vector, Vector]:
-        # The margins' force and step stay on the rows' side, where they suffer no cancellation.
-        force = np.zeros(k)
-        force[:n] = on_beta
-        on_kept = np.append(force[kept], on_lam + follow @ force + lift @ on_rows)
-        wanted = np.append(on_rows / root, 0.0)
-        idle_wanted = wanted @ idle
-        wanted -= idle @ idle_wanted
-        pushed = solve_rows(forward(inverse * force) - wanted)
-        tail = solve_kept(on_kept - pushed @ border + idle_wanted @ idle_border)
-        pushed += reach @ tail
-        theta = inverse * (force - form.backward(pushed))
+    def solve(on_margins: Vector, on_theta: Vector, on_lam: float) -> tuple[Vector, Vector]:
+        # The margins' right-hand side and step stay on the rows' side, where they suffer no cancellation.
+        on_kept = np.append(on_theta[kept], on_lam + form.shift @ on_theta + form.row_shift @ on_margins)
+        scaled = np.append(on_margins / roots, np.zeros(side - N))
+        null_part = scaled @ null
+        scaled -= null @ null_part
+        multipliers = solve_kernel(form.times(inverse * on_theta) - scaled)
+        tail = solve_schur(on_kept - multipliers @ border + null_part @ null_border)
+        multipliers += solved_border @ tail
+        theta = inverse * (on_theta - form.transposed_times(multipliers))
         theta[kept] = tail[:-1]
-        margins = (pushed + wanted + idle @ (idle_border @ tail))[:N] / root + lift * tail[-1]
-        theta += follow * tail[-1]
-        product = design.margins(theta)
-        if np.abs(margins - product).max() > 1e-5 and n <= MAX_RESCUE:
-            # Few directions of very unequal size have defeated this form. The other is slower but stable.
-            design.wide, margins = False, product
-        return np.append(theta, tail[-1]), margins
+        margins = (multipliers + scaled + null @ (null_border @ tail))[:N] / roots + form.row_shift * tail[-1]
+        return np.append(theta + form.shift * tail[-1], tail[-1]), margins
 
-    return step
+    return solve

@@ -11,15 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from ...core.certificate import DualPoint
+from ...core.arrays import Indices
 from ...core.copies import condensed
 from ...core.problem import Problem
 from ...core.results import Certificate, Solution, Stopwatch
+from ...core.rounding import sum_error
 from ...support.blas import one_blas_thread
 from ...support.errors import InputError
 from ..attempt import Attempt
 from . import starts
-from .design import Design, design_of
+from .design import Design
+from .newton import NewtonSolver
+from .program import COLD_MU
 from .run import Limits, attempt_of
 from .strategy import solve_one
 
@@ -43,9 +46,8 @@ def attempts(
     with stopwatch.phase("build"), threads():
         sample, places = condensed(problems[0]) or (None, None)
         if sample:
-            problems = [sample.replace(radius=ball.radius, kappa=ball.kappa) for ball in problems]
-        design = design_of(problems[0])
-    path = Path(design)
+            problems = [sample.with_ball(problem.ball) for problem in problems]
+        path = Path(NewtonSolver(Design(problems[0])))
     if start is not None:
         ball = problems[0].replace(radius=start.radius, kappa=start.kappa)
         classifier = ball.classifier(start.coef, start.intercept * ball.fit_intercept)
@@ -55,16 +57,26 @@ def attempts(
             attempt = path.solve(
                 problem, Limits(tol, steps, time.perf_counter() + (time_limit or math.inf), tee)
             )
-        if places is not None and attempt.dual:
-            attempt = replace(attempt, dual=DualPoint(attempt.dual.p[places], attempt.dual.q[places]))
-        yield attempt
+        yield attempt if places is None else _for_all_copies(attempt, places)
+
+
+def _for_all_copies(attempt: Attempt, places: Indices) -> Attempt:
+    """From the distinct rows to all. Adding up the copies' weights rounded them, which widens the gap."""
+    proof, dual, error = attempt.certificate, attempt.dual, sum_error(int(np.bincount(places).max()) + 64)
+    assert proof is not None
+    proof = replace(
+        proof, objective=proof.objective * (1 + error), lower_bound=proof.lower_bound * (1 - error)
+    )
+    return replace(
+        attempt, certificate=proof, dual=dual and replace(dual, p=dual.p[places], q=dual.q[places])
+    )
 
 
 class Path:
     """What earlier solves on the same sample can give to the next."""
 
-    def __init__(self, design: Design) -> None:
-        self.design = design
+    def __init__(self, newton: NewtonSolver) -> None:
+        self.newton = newton
         self.trail: list[starts.Waypoint] = []
         self.at_radius: dict[float, tuple[starts.Waypoint, Certificate]] = {}
 
@@ -80,10 +92,10 @@ class Path:
         if self.trail and not attempt:
             guesses.append(starts.along(problem, self.trail))
         guess = min(guesses, key=lambda guess: guess.objective, default=None)
-        attempt = attempt or solve_one(self.design, problem, guess, limits)
+        attempt = attempt or solve_one(self.newton, problem, guess, limits)
         assert attempt.certificate is not None
         objective = attempt.certificate.objective
-        miss = starts.COLD if guess is None else guess.objective - objective
+        miss = COLD_MU if guess is None else guess.objective - objective
         point = starts.Waypoint(problem, attempt.coef, attempt.intercept, objective, miss)
         self.trail = [*self.trail[-1:], point]
         self.at_radius[problem.radius] = replace(point), attempt.certificate  # without its margins

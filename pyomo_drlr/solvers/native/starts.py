@@ -9,22 +9,24 @@ from functools import cached_property
 import numpy as np
 
 from ...core.arrays import Vector
-from ...core.certificate import null_model
+from ...core.null_model import null_model
 from ...core.problem import Problem
 from .design import Design
-from .interior import Start
+from .program import COLD_MU, Start
 
-COLD = 0.1  # the barrier's first mu at beta = 0
-THINNING = 12
+THINNING = 12  # a tall sample starts from the solution on one row in this many
+FEWEST_THINNED, FEWEST_PER_COLUMN = 8000, 8  # rows of the sample, and of the part for each column
+CARRIED_ERROR = 0.05  # a start's error, as a share of what the change of ball costs it
+LEAST_ERROR = 1e-6  # a start nearer to the boundary would jam there
 
 
 def cold(design: Design, problem: Problem) -> Start:
-    return Start(design.theta(np.zeros(problem.n_features), null_model(problem)[0]), COLD)
+    return Start(design.theta(np.zeros(problem.n_features), null_model(problem)[0]))
 
 
 def subsample(design: Design, problem: Problem) -> Problem | None:
     """A part of a tall sample whose solution saves more steps on all rows than it costs, if there is one."""
-    if design.n_rows < max(8000, 8 * THINNING * design.width):
+    if design.n_rows < max(FEWEST_THINNED, FEWEST_PER_COLUMN * THINNING * design.width):
         return None
     # Each class is thinned apart, so that a rare one keeps enough rows.
     positive = problem.y > 0
@@ -42,7 +44,7 @@ class Waypoint:
     coef: Vector
     intercept: float
     objective: float
-    miss: float = COLD
+    miss: float = COLD_MU
 
     @cached_property
     def margins(self) -> Vector:
@@ -58,9 +60,9 @@ class Guess:
 
 
 def carried(problem: Problem, point: Waypoint) -> Guess:
-    """A solution from another ball as it is. Its error is a part of what the change of ball costs it."""
-    value = problem.objective(point.coef, point.intercept)
-    return Guess(point.coef, point.intercept, value, 0.05 * abs(value - point.objective))
+    """A solution from another ball as it is."""
+    value = problem.evaluate(point.coef, point.intercept).objective
+    return Guess(point.coef, point.intercept, value, CARRIED_ERROR * abs(value - point.objective))
 
 
 def along(problem: Problem, trail: list[Waypoint]) -> Guess:
@@ -89,4 +91,4 @@ def warm(design: Design, problem: Problem, guess: Guess) -> Start | None:
     theta = design.theta(guess.coef, guess.intercept)
     if not (theta[: design.n].any() and guess.objective < null_model(problem)[1]):
         return None
-    return Start(theta, min(max(guess.error, 1e-6), COLD))
+    return Start(theta, min(max(guess.error, LEAST_ERROR), COLD_MU))

@@ -4,60 +4,75 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from ...core.certificate import check, null_dual, spending
+from ...core.certificate import check, spending
+from ...core.null_model import null_dual
 from ...core.problem import Problem
 from ...support.errors import InputError
 from ..attempt import Attempt
 from . import starts
-from .design import MAX_SMALLER_SIDE, Design, design_of
-from .interior import Start
-from .run import BREAKDOWN, STALLED, Limits, attempt_of, gap_of, null_attempt, run
+from .design import ConditionedDesign, Design
+from .newton import MAX_SMALLER_SIDE, NewtonSolver
+from .program import MarginProgram, Start
+from .run import Limits, attempt_of, gap_of, null_attempt, run
 
 WARM_STEPS = 30  # a warm start that needs more was a bad one, and the method starts again from beta = 0
-COLD_STEPS = 120  # a cold start that needs more is in a cycle, which steps that spare nothing avoid
-MANY_COLUMNS = 1500
+FAST_STEPS = 60  # a cold start that needs more is in a cycle or jammed, and the cautious method takes over
+# The cautious method conditions the columns if that takes at most this many multiplications, a few seconds.
+CONDITIONING_WORK = 3e9
+MOST_EXACT_COLUMNS = 3000  # up to which it factors by columns even on wide data
+# Under the 1-norm on the coefficients, from this many columns a growing set of them is solved in their place.
+MANY_COLUMNS, FIRST_COLUMNS = 1500, 100
 
 
-def solve_one(design: Design, problem: Problem, guess: starts.Guess | None, limits: Limits) -> Attempt:
+def solve_one(newton: NewtonSolver, problem: Problem, guess: starts.Guess | None, limits: Limits) -> Attempt:
+    design = newton.design
     first = (guess and starts.warm(design, problem, guess)) or _from_subsample(design, problem, limits)
-    if not design.n or (not first and spending(problem, null_dual(problem)) <= problem.radius * (1 + 1e-12)):
-        return null_attempt(problem, limits)
-    if problem.norm == math.inf and design.n > max(MANY_COLUMNS, design.n_rows / 2) and problem.radius > 0:
-        found = _on_few_columns(design, problem, guess if first else None, limits)
-        if found:
-            return found
-    if not (design.factorable or design.products):
+    vanishes = not first and spending(problem, null_dual(problem)) <= problem.radius * (1 + 1e-12)
+    if not design.n or vanishes:
+        null = null_attempt(problem, limits)
+        if null.converged or not design.n:
+            return null
+    sparse_fit = problem.ball.dual_order == 1 and problem.radius > 0
+    many = sparse_fit and design.n > max(MANY_COLUMNS, design.n_rows / 2)
+    if many and (found := _on_few_columns(design, problem, guess if first else None, limits)):
+        return found
+    if not (newton.factorable or newton.products):
         raise InputError(
             f"{design.n_rows:,} rows by {design.n:,} columns is too large: for dense data, one of the two "
             f"must be at most {MAX_SMALLER_SIDE:,}. Pass a sparse matrix, or fewer rows or columns."
         )
     used, tried = 0, []
-    cold = starts.cold(design, problem)
-    plan = [(first, WARM_STEPS)] if first else []
-    if problem.norm == 2 and problem.kappa == math.inf:  # there is nothing to spare
-        plan += [(cold, limits.steps)]
-    else:
-        plan += [(cold, COLD_STEPS), (replace(cold, strict=True), limits.steps)]
-    for start, patience in plan:
-        steps = min(patience, limits.steps - used)
-        tried.append(run(design, problem, start, replace(limits, steps=steps)))
+    for solver, start, patience in _plan(newton, problem, first):
+        cautious = patience == math.inf
+        program = MarginProgram(solver, problem, start, cautious)
+        tried.append(
+            run(program, problem, replace(limits, steps=int(min(patience, limits.steps - used))), cautious)
+        )
         used += tried[-1].iterations or 0
         if tried[-1].converged or used == limits.steps or time.perf_counter() > limits.deadline:
             break
-    best = tried[-1]
-    if not best.converged:
-        best = replace(min(tried, key=gap_of), termination=best.termination)
-    if not best.converged and problem.radius > 0 and best.termination in (STALLED, BREAKDOWN):
-        # A radius below the rounding of the dual's sums is as good as none, and a bound at 0 holds at any.
-        plain = run(design, problem.replace(radius=0.0), cold, limits)
-        assert plain.certificate is not None
-        proof = replace(plain.certificate, objective=problem.objective(plain.coef, plain.intercept))
-        best = min(best, attempt_of(plain.coef, plain.intercept, plain.dual, proof, limits), key=gap_of)
-    return replace(best, iterations=used)
+    return replace(min(tried, key=gap_of), termination=tried[-1].termination, iterations=used)
+
+
+def _plan(
+    newton: NewtonSolver, problem: Problem, warm: Start | None
+) -> Iterator[tuple[NewtonSolver, Start, float]]:
+    """The runs to try in turn, each with its most steps. The last is the cautious one."""
+    design = newton.design
+    if warm:
+        yield newton, warm, WARM_STEPS
+    cold = starts.cold(design, problem)
+    yield newton, cold, FAST_STEPS
+    if max(design.n_rows, design.n) * design.n**2 <= CONDITIONING_WORK:
+        newton = NewtonSolver(ConditionedDesign(problem), exact=True)
+    elif design.n <= MOST_EXACT_COLUMNS:
+        newton = NewtonSolver(design, exact=True)
+    yield newton, cold, math.inf
 
 
 def _from_subsample(design: Design, problem: Problem, limits: Limits) -> Start | None:
@@ -65,39 +80,39 @@ def _from_subsample(design: Design, problem: Problem, limits: Limits) -> Start |
     if small is None:
         return None
     error = design.width / small.n_rows / 2  # what sampling alone adds to a fitted log-loss
-    rough = solve_one(design_of(small), small, None, Limits(error / 10, WARM_STEPS, limits.deadline))
-    value = problem.objective(rough.coef, rough.intercept)
+    rough = solve_one(
+        NewtonSolver(Design(small)), small, None, Limits(error / 10, WARM_STEPS, limits.deadline)
+    )
+    value = problem.evaluate(rough.coef, rough.intercept).objective
     return starts.warm(design, problem, starts.Guess(rough.coef, rough.intercept, value, error / 5))
 
 
 def _on_few_columns(
     design: Design, problem: Problem, guess: starts.Guess | None, limits: Limits
 ) -> Attempt | None:
-    """Under the 1-norm most coefficients are 0. Solve on some columns, and add those that the dual wants.
+    """Solve on some columns, and double them with those whose dual sums are largest, until the gap closes.
 
     Gives up, and returns None, if the columns do not stay few.
     """
     coef, dual, used = np.zeros(problem.n_features), null_dual(problem), 0
     chosen = np.zeros(problem.n_features, dtype=bool) if guess is None else guess.coef != 0
     while True:
-        count = max(2 * int(np.count_nonzero(chosen)), 100)
-        if count > min(design.n / 3, 4 * design.n_rows + 100):
+        count = max(2 * int(np.count_nonzero(chosen)), FIRST_COLUMNS)
+        if count > min(design.n / 3, 4 * design.n_rows + FIRST_COLUMNS):
             return None
-        wanted = np.abs(((dual.p - dual.q) * problem.weights * problem.y) @ problem.X)
+        wanted = np.abs(problem.data.transposed_times(dual.terms(problem)))
         wanted[chosen] = np.inf
         chosen[np.argpartition(wanted, -count)[-count:]] = True
         columns = np.flatnonzero(chosen)
         small = problem.take_columns(columns)
         part = guess and replace(guess, coef=guess.coef[columns])
-        found = solve_one(
-            design_of(small), small, part, replace(limits, tol=limits.tol / 2, steps=limits.steps - used)
-        )
+        inner = replace(limits, tol=limits.tol / 2, steps=limits.steps - used)
+        found = solve_one(NewtonSolver(Design(small)), small, part, inner)
         assert found.dual is not None
-        coef[columns], dual, guess = found.coef, found.dual, None
+        coef[columns], dual, guess = found.coef, replace(found.dual, sums=None), None
         used += found.iterations or 0
-        attempt = attempt_of(
-            coef, found.intercept, dual, check(problem, coef, found.intercept, dual), limits, used
-        )
+        certificate = check(problem, coef, found.intercept, dual, limits.tol)
+        attempt = replace(attempt_of(coef, found.intercept, dual, certificate, limits), iterations=used)
         if attempt.converged:
             return attempt
         if used >= limits.steps or time.perf_counter() > limits.deadline:

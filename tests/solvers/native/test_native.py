@@ -11,10 +11,12 @@ from sklearn.linear_model import LogisticRegression
 
 from pyomo_drlr import InputError, Problem, SolveError, certify, solve, solve_path
 from pyomo_drlr.core.copies import condensed
-from pyomo_drlr.core.gram import RepeatedGram
-from pyomo_drlr.solvers.native.design import BorrowedDesign, Design, design_of
+from pyomo_drlr.core.operator import TabulatedOperator
+from pyomo_drlr.solvers.native import newton
+from pyomo_drlr.solvers.native.design import Design
+from pyomo_drlr.solvers.native.newton import NewtonSolver
 from tests.pyomo_support import noisy
-from tests.random_problems import failures, random_problem
+from tests.random_problems import failures
 from tests.references import REFERENCES
 
 NORMS = [1, 2, math.inf]
@@ -48,14 +50,23 @@ def test_hard_random_problems_end_certified(start):
     assert failures(range(start, start + 100)) == []
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_conjugate_gradients_reach_the_optimum_of_the_factorisations(seed, monkeypatch):
-    dense = random_problem(seed)
-    direct = solve(dense, "native")
-    monkeypatch.setattr(Design, "_affordable_products", lambda *_: 300)
-    ball = dense.radius, dense.kappa, dense.norm, dense.fit_intercept, dense.weights
-    iterative = solve(Problem(sp.csr_array(dense.X), dense.y, *ball), "native")
-    assert iterative.objective == pytest.approx(direct.objective, abs=1e-6)
+@pytest.mark.parametrize("kappa", [0.5, math.inf])
+@pytest.mark.parametrize("norm", NORMS)
+def test_conjugate_gradients_alone_reach_the_optimum_of_the_factorisations(norm, kappa, monkeypatch):
+    problem = Problem(*words(300, 400, 8), 0.01, kappa, norm)
+    direct = solve(problem, "native")
+    monkeypatch.setattr(newton, "MAX_SMALLER_SIDE", 2)
+    monkeypatch.setattr(NewtonSolver, "_affordable_products", lambda _: 1000)
+    for name in ("by_rows", "by_columns"):
+        monkeypatch.setattr(newton, name, lambda *_: pytest.fail("A factorisation took over."))
+    assert solve(problem, "native").objective == pytest.approx(direct.objective, abs=1e-6)
+
+
+def test_a_factorisation_takes_over_from_conjugate_gradients_that_run_out(monkeypatch):
+    problem = Problem(*words(300, 400, 8), 0.01, 1)
+    direct = solve(problem, "native")
+    monkeypatch.setattr(NewtonSolver, "_affordable_products", lambda _: 2)
+    assert solve(problem, "native").iterations == direct.iterations
 
 
 def test_radius_zero_is_plain_logistic_regression():
@@ -114,7 +125,7 @@ def test_tall_data_agrees_with_the_rows_that_it_nearly_repeats(kappa, norm):
     X, y = logistic(600, 20)
     blur = 1e-9 * np.random.default_rng(1).standard_normal((120_000, 20))
     tall = Problem(np.tile(X, (200, 1)) + blur, np.tile(y, 200), 0.003, kappa, norm)
-    assert isinstance(design_of(tall), BorrowedDesign)
+    assert Design(tall).data.matrix is tall.X
     short = solve(Problem(X, y, 0.003, kappa, norm), "native")
     assert solve(tall, "native").objective == pytest.approx(short.objective, abs=1e-6)
 
@@ -122,7 +133,7 @@ def test_tall_data_agrees_with_the_rows_that_it_nearly_repeats(kappa, norm):
 @pytest.mark.parametrize("norm", [2, math.inf])
 def test_data_too_large_to_factor_is_solved_without_being_densified(norm):
     problem = Problem(*words(25_000, 200_000, 12), 0.002, 1.0, norm)
-    assert not design_of(problem).factorable
+    assert not NewtonSolver(Design(problem)).factorable
     tracemalloc.start()
     solution = solve(problem, "native")
     peak = tracemalloc.get_traced_memory()[1]
@@ -133,7 +144,7 @@ def test_data_too_large_to_factor_is_solved_without_being_densified(norm):
 
 
 def test_dense_data_too_large_to_factor_is_refused(monkeypatch):
-    monkeypatch.setattr("pyomo_drlr.solvers.native.design.MAX_SMALLER_SIDE", 2)
+    monkeypatch.setattr("pyomo_drlr.solvers.native.newton.MAX_SMALLER_SIDE", 2)
     with pytest.raises(InputError, match="too large"):
         solve(noisy(), "native")
 
@@ -197,7 +208,7 @@ def test_a_tol_below_rounding_is_met_or_refused():
 
 
 @pytest.mark.parametrize("seed", [2, 5, 8, 10, 11])
-def test_wide_raw_data_is_certified_where_sparing_faces_stalls(seed):
+def test_wide_raw_data_is_certified_where_exempt_faces_can_cycle(seed):
     rng, y = np.random.default_rng(seed), np.arange(40) % 3 == 0
     X = rng.standard_normal((40, 2000)) + rng.standard_normal((40, 3)) @ rng.standard_normal((3, 2000))
     X += 0.3 * y[:, None] * rng.standard_normal(2000)
@@ -208,10 +219,10 @@ def test_wide_raw_data_is_certified_where_sparing_faces_stalls(seed):
 def test_a_sparse_gram_is_the_same_before_and_after_its_table_is_built():
     X = words(300, 40, 5)[0].multiply(np.arange(300)[:, None] % 7 - 2.0).tocsr()
     X.eliminate_zeros()
-    gram, dense = RepeatedGram(X), X.toarray()
-    for scale in np.random.default_rng(0).random((RepeatedGram.AFTER + 1, 300)):
-        np.testing.assert_allclose(gram(scale), dense.T * scale @ dense, atol=1e-10)
-    assert gram.table is not None
+    gram, dense = TabulatedOperator(X), X.toarray()
+    for scale in np.random.default_rng(0).random((TabulatedOperator.CALLS_TO_REPAY + 1, 300)):
+        np.testing.assert_allclose(gram.gram(scale), dense.T * scale @ dense, atol=1e-10)
+    assert gram._table is not None
 
 
 def test_copies_of_rows_are_solved_once_and_proved_on_all():
@@ -227,7 +238,7 @@ def test_copies_of_rows_are_solved_once_and_proved_on_all():
 
 @pytest.mark.parametrize("seed", [43, 79, 205, 252, 471, 572])
 def test_a_class_of_a_few_rows_among_thousands_is_certified(seed):
-    # Nearly all the other rows then sit on the kink, where sparing some of them can cycle.
+    # Nearly all the other rows then sit on the kink, where exempting some of them can cycle.
     rng = np.random.default_rng(seed)
     rows, columns = int(10 ** rng.uniform(3, 4.1)), rng.choice([3, 10, 30])
     X = rng.standard_t(rng.choice([1.5, 50]), (rows, columns))

@@ -1,0 +1,239 @@
+"""Proving that the dual's equalities can be met exactly, by a point very near a floating-point one.
+
+Given a matrix A and one term v_i for each row, the equalities are A' v = targets. A dual point stays valid
+when each of its terms shrinks by a factor of its own, so the terms are changed in proportion to their size:
+
+    v + |v| * (A d),    where    (A' diag|v| A) d = targets - A' v
+
+Doing so in floating point leaves a residual of rounding. One more such correction would remove it exactly.
+That one is never made: its size is bounded, and the certificate pays for it. docs/certificate.md has more.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpstrf
+
+from .arrays import Indices, Mask, Matrix, Vector, dense
+from .copies import distinct_rows
+from .operator import DataOperator
+from .rounding import PRODUCT_ERROR, exact_product, sum_error, weighted_sum
+
+MOST_COLUMNS = 4000  # of a Gram matrix that is inverted, which takes seconds at this size
+# A column counts as dependent if others explain all but this share of its weighted square. The Gram matrix of
+# the independent ones can then be inverted to the several digits that the proof needs.
+DEPENDENT = 1e-5
+MOST_PASSES = 4  # of subtracting the other columns; each gains at least five of a float's sixteen digits
+# The coefficients of an exact dependence, such as a category's, are taken to be multiples of one over this.
+DENOMINATOR = math.lcm(*range(1, 17))
+MOST_ROUNDS = 20  # of correcting the terms; on separable data each drops more of the rows that must have none
+SMALL_CORRECTION = 1e-6  # after one this small, the next would be rounding
+DROPPED_BELOW = 0.5  # a term that a correction would halve belongs to a separable row, and is set to 0
+
+
+@dataclass(frozen=True, eq=False)
+class Correction:
+    """Factors for the terms. Changed by at most the share ``rest`` more, they meet the equalities exactly.
+
+    The sums of the columns that were excused are then within ``deviations`` of their targets.
+    """
+
+    factors: Vector
+    rest: float
+    deviations: Vector
+
+
+def balance(terms: Vector) -> Correction:
+    """The one equality of an intercept, sum(v) = 0, by shrinking the terms on its heavier side."""
+    excess, ones = float(terms.sum()), np.ones(len(terms))
+    heavy = terms * excess > 0
+    factors = ones - heavy * min(excess / float(terms @ heavy), 1.0) if heavy.any() else ones
+    terms = terms * factors
+    residual, error = weighted_sum(terms, ones)
+    size = float(np.abs(terms).sum())
+    return Correction(factors, abs(residual) / size + 2 * error if size else 0.0, np.zeros(1))
+
+
+def correct(
+    matrix: Matrix, terms: Vector, targets: Vector, allowances: Vector, enough: float
+) -> Correction | None:
+    """Meet the equalities, or return None if that cannot be proved.
+
+    A column with a positive allowance is excused if it is a combination of the others, up to a remainder so
+    small that the rounding of its sum is within that allowance. A ``rest`` above ``enough`` is worth the
+    cost of orthogonal columns.
+    """
+    factors, deviations = np.ones(len(terms)), np.abs(targets)
+    basis = None
+    for _ in range(MOST_ROUNDS):
+        if basis is None:
+            rows = np.flatnonzero(terms * factors)
+            kept = matrix if len(rows) == len(terms) else matrix[rows]
+            columns = np.flatnonzero(abs(kept).sum(axis=0))  # the sums of the others are exactly 0
+            if not len(columns):
+                return Correction(factors, 0.0, deviations)
+            if len(columns) > MOST_COLUMNS:
+                return None
+            kept = kept if len(columns) == len(targets) else kept[:, columns]
+            basis = _Basis.of(kept, (terms * factors)[rows], targets[columns], allowances[columns])
+            if basis is None:
+                return None
+        change = basis.correction((terms * factors)[rows])
+        factors[rows] *= np.where(change > DROPPED_BELOW - 1, 1 + change, 0.0)
+        if not factors[rows].all():
+            basis = None
+        elif np.abs(change).max() < SMALL_CORRECTION:
+            rest, deviations[columns] = basis.proof((terms * factors)[rows])
+            if rest <= enough or basis.orthogonal:
+                return Correction(factors, rest, deviations) if rest < 0.5 else None
+            basis.orthogonalise()
+    return None
+
+
+class _Basis:
+    """The same equalities in well-conditioned columns: W = A T, with the targets T' targets.
+
+    T combines ``independent`` columns with each other, and subtracts them from the rest. So once the
+    equalities hold for those, another column's sum misses its target by as much in W as in A.
+    """
+
+    def __init__(self, matrix: Matrix, terms: Vector, targets: Vector) -> None:
+        self.original, self.original_targets = matrix, targets
+        self.columns, self.transform = matrix, np.eye(matrix.shape[1])
+        self.independent: Indices = np.zeros(0, dtype=np.intp)
+        self.gram = DataOperator(matrix).gram(np.abs(terms))
+        self.sizes = np.abs(terms)
+        self.orthogonal = False
+
+    @classmethod
+    def of(cls, matrix: Matrix, terms: Vector, targets: Vector, allowances: Vector) -> _Basis | None:
+        """None if some column is neither independent, nor implied by the others, nor excused."""
+        basis, pending, exact = cls(matrix, terms, targets), np.arange(len(targets)), allowances == 0
+        for _ in range(MOST_PASSES):
+            for group in (pending[exact[pending]], pending[~exact[pending]]):  # exact ones cannot be excused
+                basis._choose_independent(group)
+            pending = np.setdiff1d(pending, basis.independent)
+            if len(pending):
+                pending = basis._reduce(pending, allowances)
+            if not len(pending):
+                return basis
+        return None
+
+    def _regress(self, columns: Indices) -> Matrix:
+        """The least-squares coefficients of these columns on the independent ones."""
+        return self._inverse(self.gram) @ self.gram[np.ix_(self.independent, columns)]
+
+    def _inverse(self, gram: Matrix) -> Matrix:
+        block = gram[np.ix_(self.independent, self.independent)]
+        scale = np.outer(*[np.sqrt(block.diagonal())] * 2)
+        return np.linalg.inv(block / scale) / scale
+
+    def _choose_independent(self, candidates: Indices) -> None:
+        """Add the candidates that a pivoted Cholesky factorisation finds to be independent."""
+        candidates = candidates[self.gram.diagonal()[candidates] > 0]
+        if not len(candidates):
+            return
+        explained = self.gram[np.ix_(candidates, self.independent)] @ self._regress(candidates)
+        scale = np.sqrt(self.gram.diagonal()[candidates])
+        unexplained = (self.gram[np.ix_(candidates, candidates)] - explained) / np.outer(scale, scale)
+        if unexplained.diagonal().max() > DEPENDENT:
+            _, order, rank, _ = dpstrf(unexplained, tol=DEPENDENT)
+            self.independent = np.append(self.independent, candidates[order[:rank] - 1])
+
+    def _reduce(self, pending: Indices, allowances: Vector) -> Indices:
+        """Subtract the independent columns from the others. Returns those that still need an equality."""
+        reduced = self.transform[:, pending] - self.transform[:, self.independent] @ self._regress(pending)
+        exact = np.flatnonzero(allowances[pending] == 0)
+        implied = np.zeros(len(pending), dtype=bool)
+        implied[exact] = self._implied(reduced[:, exact]) if len(exact) else False
+        pending, reduced = pending[~implied], reduced[:, ~implied]
+        if not len(pending):
+            return pending
+        self._replace(pending, reduced)
+        errors = sum_error(len(self.sizes)) * (self.sizes @ np.abs(self.columns[:, pending]))
+        return pending[errors >= allowances[pending]]
+
+    def _replace(self, columns: Indices, combinations: Matrix) -> None:
+        self.transform[:, columns] = combinations
+        self.columns = np.array(dense(self.columns))
+        self.columns[:, columns] = exact_product(self.original, combinations)
+        self.gram = DataOperator(self.columns).gram(self.sizes)
+
+    def orthogonalise(self) -> None:
+        factor = np.linalg.cholesky(self.gram[np.ix_(self.independent, self.independent)])
+        self._replace(
+            self.independent, solve_triangular(factor, self.transform[:, self.independent].T, lower=True).T
+        )
+        self.orthogonal = True
+
+    def _implied(self, combinations: Matrix) -> Mask:
+        """Which columns are exact combinations of independent ones whose targets are 0."""
+        rows = np.arange(len(self.sizes))
+        if not self.original_targets.any() and _count_distinct(self.original, rows) == len(self.independent):
+            return np.ones(combinations.shape[1], dtype=bool)  # those columns span every column on these rows
+        whole = np.round(combinations * DENOMINATOR)
+        return ~exact_product(self.original, whole).any(axis=0) & ~whole[self.original_targets != 0].any(
+            axis=0
+        )
+
+    def _residuals(self, terms: Vector) -> tuple[Vector, Vector, Vector]:
+        """What each sum lacks of its target, a bound on the rounding of that, and the size of its terms."""
+        sums, error = weighted_sum(terms, self.columns)
+        sizes = np.abs(terms) @ abs(self.columns)
+        targets, target_error = weighted_sum(self.original_targets, self.transform)
+        target_sizes = np.abs(self.original_targets) @ np.abs(self.transform)
+        return targets - sums, (error + PRODUCT_ERROR) * sizes + target_error * target_sizes, sizes
+
+    def _spread(self, values: Vector) -> Vector:
+        full = np.zeros(len(self.transform))
+        full[self.independent] = values
+        return full
+
+    def correction(self, terms: Vector) -> Vector:
+        """The relative change of each term that removes the residual."""
+        if not np.allclose(np.abs(terms), self.sizes, rtol=SMALL_CORRECTION, atol=0):
+            self.sizes = np.abs(terms)
+            self.gram = DataOperator(self.columns).gram(self.sizes)
+        step = self._inverse(self.gram) @ self._residuals(terms)[0][self.independent]
+        return np.sign(terms) * (self.columns @ self._spread(step))
+
+    def proof(self, terms: Vector) -> tuple[float, Vector]:
+        """Bound the exact correction d = G^-1 r through an approximate inverse M: d = M r + (I - M G) d.
+
+        Returns the ``rest`` and the ``deviations`` of a ``Correction``. The rest is inf unless G is proved
+        regular.
+        """
+        residuals, errors, sums = self._residuals(terms)
+        bounds = np.abs(residuals) + errors
+        gram = self.gram[np.ix_(self.independent, self.independent)]
+        scale = np.sqrt(gram.diagonal())
+        gram = gram / np.outer(scale, scale)
+        inverse = np.linalg.inv(gram)
+        # The terms of an entry of the scaled Gram matrix have sizes that add up to at most 1.
+        gram_error = sum_error(len(terms) + len(gram)) + 2 * PRODUCT_ERROR
+        defect = (
+            np.abs(np.eye(len(gram)) - inverse @ gram) + gram_error * np.abs(inverse).sum(axis=1)[:, None]
+        )
+        contraction = defect.sum(axis=1)
+        if not contraction.max(initial=0.0) < 0.5:
+            return math.inf, bounds
+        first = np.abs(inverse) @ (bounds[self.independent] / scale)
+        step = (first + 2 * contraction * first.max(initial=0.0)) / scale
+        rest = 1.01 * float((abs(self.columns) @ self._spread(step) * self.sizes / np.abs(terms)).max())
+        deviations = bounds + rest * sums
+        deviations[self.independent] = 0.0
+        return rest, deviations
+
+
+def _count_distinct(matrix: Matrix, rows: Indices) -> int:
+    """At least the number of distinct rows. Equal hashes are not taken on trust."""
+    number, first = distinct_rows(matrix, np.ones(len(rows)), rows)
+    if len(first) > matrix.shape[1]:
+        return len(first)
+    differences = matrix[first[number]] != matrix
+    return len(rows) if (differences.nnz if sp.issparse(differences) else differences.any()) else len(first)

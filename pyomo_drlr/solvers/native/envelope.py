@@ -1,0 +1,86 @@
+"""The largest of a row's linear pieces, such as max(0, margin - kappa lam), as a block of inequalities."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...core.arrays import Vector
+from .inequalities import EXEMPT_ROWS, Inequalities, stepped
+
+
+def _total(values: Vector) -> Vector:
+    return values[0] if len(values) == 1 else values.sum(axis=0)
+
+
+class Envelope(Inequalities):
+    """The terms w max(0, f_1, ..., f_k) of each row, written as w t with t >= 0 and t >= f_j.
+
+    Arrays have a line for each piece, of which the first is 0, and a column for each row of the data. A row's
+    multipliers add up to its weight. Its t is eliminated, so the Newton system never sees it.
+
+    Raising t lifts all of a row's slacks and changes nothing else, which puts an exempt row back. A
+    ``cautious`` envelope exempts every row, and tells the line search exactly what the lifts cost.
+    """
+
+    def __init__(self, pieces: Vector, weights: Vector, mu: float, cautious: bool) -> None:
+        slack = np.vstack([np.zeros(len(weights)), -pieces])
+        slack -= slack.min(axis=0)
+        second = slack.sum(axis=0) if len(pieces) == 1 else np.partition(slack, 1, axis=0)[1]
+        slack += mu + 2 * mu * mu / (np.hypot(second, 2 * mu) + second)  # the central path, for two pieces
+        dual = 1.0 / slack
+        dual *= weights / dual.sum(axis=0)
+        super().__init__(slack, dual, weights, round(EXEMPT_ROWS * len(weights)), float(len(slack)))
+        self.weights, self.mu, self.cautious = weights, mu, cautious
+        self.total = self.fractions = self.t_step = self.next_slack = self.lowest = np.zeros(0)
+
+    def hessian(self) -> tuple[Vector, Vector]:
+        """The scalings D = dual / slack, and D / sum(D) without the first piece.
+
+        The Hessian in the pieces is diag(D) - D D' / sum(D).
+        """
+        scaling = self.dual / self.slack
+        self.total = scaling.sum(axis=0)
+        self.fractions = scaling[1:] / self.total
+        return scaling, self.fractions
+
+    def right_side(self) -> Vector:
+        """The multipliers of f_1, ..., f_k after a Newton step in which they stand still."""
+        if self.centring is None:
+            self.t_step = -self.weights / self.total
+            return self.fractions * self.weights
+        excess = self.centring.sum(axis=0) - self.weights
+        self.t_step = excess / self.total
+        return self.centring[1:] - self.fractions * excess
+
+    def set_direction(self, piece_steps: Vector) -> None:
+        steps = np.empty_like(self.slack)
+        self.t_step += _total(self.fractions * piece_steps)
+        steps[0] = self.t_step
+        np.subtract(self.t_step, piece_steps, out=steps[1:])
+        self._set_rates(steps)
+
+    def step_limits(self) -> tuple[float, float]:
+        return (0.0, 0.0) if self.cautious else super().step_limits()
+
+    def _lift(self, lowest: Vector) -> Vector:
+        """How far t must rise for each slack to be at least mu, or half the row's lowest one before."""
+        return np.maximum(np.minimum(self.mu, 0.5 * self.slack.min(axis=0)) - lowest, 0.0)
+
+    def barrier_change(self, primal: float) -> float:
+        lift = self._lift(stepped(self.slack, self.slack_rate, primal).min(axis=0))
+        return -float(np.log1p(primal * self.slack_rate + lift / self.slack).sum(axis=0) @ self.weights)
+
+    def try_step(self, primal: float) -> float:
+        """What raising t over the pieces that cross it would add to the objective."""
+        self.next_slack = stepped(self.slack, self.slack_rate, primal)
+        self.lowest = self.next_slack.min(axis=0)
+        return float(
+            self.weights @ (self._lift(self.lowest) if self.cautious else np.maximum(-self.lowest, 0.0))
+        )
+
+    def take_step(self, primal: float, dual: float, mu: float) -> None:
+        """Take the step last tried."""
+        self.slack, self.mu = self.next_slack, mu
+        self.slack += np.maximum(mu - self.lowest, 0.0)  # no slack on the central path is below mu
+        self._step_duals(dual, mu)
+        self.dual *= self.weights / self.dual.sum(axis=0)
