@@ -342,6 +342,7 @@ def test_formulas_without_values_are_named(tmp_path):
     table = read_table(written(tmp_path, binary(book.save)))
     assert "'double', 'some', the sheet has formulas with no stored values" in table.notes[0]
     assert list(table.unusable) == ["double"]
+    assert label_table(table).left_out["double"] == "formulas with no stored values"
 
 
 def test_row_names_are_marked(tmp_path):

@@ -119,7 +119,6 @@ def to_table(grid: Grid, options: ReadOptions, description: str) -> Table:
         missing=tuple(options.missing),
         spellings=spellings,
         blank=grid.blank,
-        categorical=[label for label in texts if label in declared],
         declared=declared,
         row_names=frame.columns[0] if marked or (grid.indexed and frame.iloc[:, 0].is_unique) else None,
         verbatim=verbatim,

@@ -31,7 +31,6 @@ class Table:
         missing: The user's own markers of missing cells.
         spellings: How each number column writes its first two distinct values, such as "+1" or "1.0".
         blank: Lines that hold separators only. They are rows of ``frame`` with every cell missing.
-        categorical: The columns that the file declares to be categories.
         declared: The columns whose type the file declares. Numbers and durations (in seconds) are floats,
             and text and categories have the ``category`` dtype. Dates come as ISO text, and are not listed.
         row_names: The column that the file marks as the names of its rows, as R and pandas do.
@@ -50,7 +49,6 @@ class Table:
     missing: tuple[str, ...] = ()
     spellings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     blank: Sequence[int] = ()
-    categorical: Sequence[str] = ()
     declared: frozenset[str] = frozenset()
     row_names: str | None = None
     verbatim: Mapping[str, Sequence[str]] = field(default_factory=dict)
