@@ -15,8 +15,8 @@ from .columns.extreme import find_limits
 from .columns.kinds import FREE_TEXT, screen
 from .columns.labels import choose_label
 from .columns.leaks import leak_notes
-from .columns.values import Codes
 from .reading.table import Table, as_table, find_columns
+from .reading.text import Codes
 from .sample import Sample, labelled_rows, row_weights
 from .schema import Schema, require_values
 
@@ -82,7 +82,7 @@ def label_table(
     as_numbers = set(find("numeric", numeric))
     as_categories = set(find("categorical", categorical))
     screened = screen(
-        _without(frame, {name, *set_aside}),
+        frame.drop(columns=[name, *set_aside]),
         as_numbers,
         as_categories,
         table.decimal,
@@ -155,12 +155,6 @@ def _groups(
     ]
 
 
-def _without(frame: pd.DataFrame, unwanted: set[str]) -> pd.DataFrame:
-    kept = np.flatnonzero(~frame.columns.isin(unwanted))
-    contiguous = len(kept) and kept[-1] - kept[0] == len(kept) - 1  # then a slice, which copies nothing
-    return frame.iloc[:, slice(kept[0], kept[-1] + 1) if contiguous else kept]
-
-
 def _sparse_sample(table: Table, positive: Any) -> Sample:
     label, label_notes = choose_label(table, "label", positive, named=True)
     signs = label.signs(table.frame["label"])
@@ -170,13 +164,5 @@ def _sparse_sample(table: Table, positive: Any) -> Sample:
     first = int(table.sparse.indices.min() > 0)
     schema = Schema(label, (), header=False, first_index=first)
     X, y = table.sparse[rows][:, first:], label.values(signs[rows] > 0)
-    return Sample(
-        X,
-        y,
-        table.frame.index[rows],
-        schema,
-        table.description,
-        (*table.notes, *label_notes, *notes),
-        {},
-        unlabelled,
-    )
+    notes = [*table.notes, *label_notes, *notes]
+    return Sample(X, y, table.frame.index[rows], schema, table.description, tuple(notes), {}, unlabelled)

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from ..support.errors import InputError
 from ..support.wording import counted, listed, names, place, quoted
 from .columns.extreme import Limits
-from .columns.values import Codes, Floats, holds_numbers, numbers
+from .columns.values import holds_numbers, numbers
 from .encoding.mapping import Encoding, is_sparse
 from .encoding.profile import Profile
 from .reading.table import Table, match_names
+from .reading.text import Codes, Floats
 from .schema import Schema, features_of
 
 if TYPE_CHECKING:

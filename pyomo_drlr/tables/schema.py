@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,13 +14,14 @@ from ..support.errors import InputError
 from ..support.files import StrPath
 from ..support.wording import counted, names, quoted
 from .columns.labels import Label
-from .columns.values import Text, chosen, holds_numbers
+from .columns.values import chosen, holds_numbers
 from .encoding.mapping import Encoding
 from .reading.cells import find_levels, missing_codes, missing_markers
 from .reading.dispatch import read_table
 from .reading.numerals import read_numeral
 from .reading.options import Known, ReadOptions
 from .reading.table import Table, as_table, match_names, name_key
+from .reading.text import Text
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Schema:
     """The training file's label, all of its columns in order, and the conventions that it was read with.
 
     A LIBSVM file has no ``columns``, and ``first_index`` is the index, 0 or 1, of its first feature.
-    ``weights`` is the column of row weights, if there was one.
+    ``weights`` is the column of row weights, if there was one. With ``in_ticks``, as in every model from a
+    file in format 1, a duration is a count of the unit that it is stored in, not of seconds.
     """
 
     label: Label
@@ -40,6 +42,7 @@ class Schema:
     missing: tuple[str, ...] = ()
     first_index: int | None = None
     weights: str | None = None
+    in_ticks: bool = False
 
     def read(self, source: StrPath | Table | pd.DataFrame, encoding: Encoding, /, **options: Any) -> Table:
         """A later table, with its columns named as in the training file."""
@@ -50,11 +53,23 @@ class Schema:
         else:
             missing = (*self.missing, *ReadOptions(**options).missing)
             table = read_table(source, **{**options, "missing": missing, "known": self._known(encoding)})
+        if self.in_ticks:
+            table = dataclasses.replace(table, frame=self.durations(table.frame, table.ticks), ticks={})
         if table.sparse is not None:
             return self._align_sparse(table, encoding)
         if self.first_index is None and not (table.header and self.header):
             return self._by_position(table, encoding)
         return table
+
+    def durations(self, frame: pd.DataFrame, ticks: Mapping[str, float]) -> pd.DataFrame:
+        """The frame with its durations in the model's unit. ``ticks`` is as in a ``Table``."""
+        if self.in_ticks:
+            frame = frame.copy()
+            for name, per_second in ticks.items():
+                frame[name] = (frame[name] * per_second).round()
+            for key, column in frame.select_dtypes("timedelta").items():
+                frame[key] = column / pd.Timedelta(1, column.dt.unit)
+        return frame
 
     def masked(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The frame without the cells that the training file's own markers call missing."""

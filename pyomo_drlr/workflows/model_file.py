@@ -121,12 +121,9 @@ class Document(_Strict):
 
 def to_text(model: Mapping[str, Any]) -> str:
     """The file's text, from the fields of a ``SavedModel``."""
-    encoding, ball, profile, source = (
-        model["encoding"],
-        model["ball"],
-        model["profile"],
-        asdict(model["schema"]),
-    )
+    encoding, ball, profile = model["encoding"], model["ball"], model["profile"]
+    source = asdict(model["schema"])
+    del source["in_ticks"]  # true just for a model from format 1, which the lack of "training" shows
     coefficients, intercept = encoding.in_file_units(model["coef"], model["intercept"])
     settings: Any = {name: json_number(getattr(ball, name)) for name in ("radius", "kappa", "norm")}
     document = Document(
@@ -183,7 +180,7 @@ def _encoding(part: EncodingPart) -> Encoding:
 
 def _schema(document: Document) -> Schema:
     label = Label(**msgspec.structs.asdict(document.label))
-    schema = Schema(label, **msgspec.structs.asdict(document.source))
+    schema = Schema(label, **msgspec.structs.asdict(document.source), in_ticks=document.training is None)
     _require(label.negative != label.positive, "its two classes are the same")
     used = {label.column, *document.encoding.columns, schema.weights or label.column}
     _require(

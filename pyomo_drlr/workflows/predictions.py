@@ -8,10 +8,8 @@ from typing import TextIO
 import numpy as np
 
 from ..tables.columns.labels import Label
-from ..tables.columns.values import Floats
 from ..tables.reading.numerals import is_plain
-
-_BATCH = 50_000
+from ..tables.reading.text import Floats
 
 
 def probability(scores: Floats) -> Floats:
@@ -30,7 +28,5 @@ def csv_cell(text: str) -> str:
 def write_predictions(file: TextIO, label: Label, scores: Floats) -> None:
     cells = csv_cell(label.negative), csv_cell(label.positive)
     file.write("prediction,probability\n")
-    for start in range(0, len(scores), _BATCH):
-        batch = scores[start : start + _BATCH]
-        rows = zip((batch > 0).tolist(), probability(batch).tolist(), strict=True)
-        file.write("".join([f"{cells[positive]},{chance!r}\n" for positive, chance in rows]))
+    rows = zip(scores > 0, map(float, probability(scores)), strict=True)
+    file.writelines(f"{cells[bool(positive)]},{chance!r}\n" for positive, chance in rows)

@@ -16,10 +16,10 @@ from ..core.ball import Ball, InBall
 from ..support.errors import InputError
 from ..support.files import StrPath, atomic_path
 from ..support.wording import counted, place
-from ..tables.columns.values import Floats
 from ..tables.encoding.mapping import Encoding, is_sparse
 from ..tables.encoding.profile import Profile
 from ..tables.reading.table import Table
+from ..tables.reading.text import Floats
 from ..tables.sample import Sample, notes_on_new_rows, read_sample
 from ..tables.schema import Schema, features_of
 from . import model_file
@@ -103,7 +103,7 @@ class SavedModel(InBall):
         if isinstance(rows, str | os.PathLike | Table):
             return features_of(self.schema.read(rows, self.encoding, **options), self.encoding)
         X = self.encoding.select(rows)
-        return X if is_sparse(X) else self.schema.masked(X)
+        return X if is_sparse(X) else self.schema.masked(self.schema.durations(X, {}))
 
     def notes(self, rows: Any, **options: Any) -> list[str]:
         """The cells that get filled in, new categories, and columns far outside the training range."""

@@ -96,6 +96,8 @@ def of_estimator(model: Any, X: Any, y: Any) -> Subject:
         return of_estimator(model.best_estimator_, X, y)
     if hasattr(model, "steps"):
         steps = [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
+        if steps and hasattr(steps[0], "feature_names_in_"):
+            X = _by_name(X, steps[0].feature_names_in_)
         try:
             features = model[:-1].transform(X) if steps else X
         except (ValueError, AttributeError) as error:

@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,6 +33,9 @@ def test_passes_the_checks_of_scikit_learn():
         "check_transformer_get_feature_names_out_pandas",
         "check_get_feature_names_out_error",
         "check_set_output_transform",
+        "check_set_output_transform_pandas",
+        "check_global_output_transform_pandas",
+        "check_dataframe_column_names_consistency",
     ],
 )
 def test_passes_the_checks_of_feature_names(check):
@@ -81,7 +86,7 @@ def test_weights_that_count_give_the_encoding_of_repeated_rows():
 def test_agrees_with_scikit_learn():
     columns = ["age", "income", "city"]
     reference = make_column_transformer((StandardScaler(), columns[:2]), (OneHotEncoder(), ["city"]))
-    ours = TableEncoder().fit(X[columns][:200]).transform(X[200:])
+    ours = TableEncoder().fit(X[columns][:200]).transform(X[columns][200:])
     np.testing.assert_allclose(ours, reference.fit(X[:200]).transform(X[200:]), atol=1e-12)
 
 
@@ -179,7 +184,8 @@ def test_standardising_removes_any_unit(unit):
 def test_bad_input_is_explained():
     fit = TableEncoder().fit(X)
     for call, message in [
-        (lambda: fit.transform(X.drop(columns="age")), "lacks 1 column.*'age'"),
+        (lambda: fit.encoding_.transform(X.drop(columns="age")), "lacks 1 column.*'age'"),
+        (lambda: fit.transform(X.drop(columns="age")), "now missing:\n- age"),
         (lambda: fit.transform(X.assign(age="old")), "'age' holds 'old'"),
         (lambda: fit.transform(X.assign(age=1e300)), "beyond the limit"),
         (lambda: fit.transform(np.ones((2, 2))), "expecting 5"),
@@ -188,3 +194,11 @@ def test_bad_input_is_explained():
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_a_filled_row_of_levels_adds_up_to_exactly_one():
+    frame = pd.DataFrame({"c": [*np.random.default_rng(0).choice(list("abcdefg"), 299), None]})
+    filled = TableEncoder().fit_transform(frame)[-1]
+    assert sum(map(Fraction, filled)) == 1
+    assert not (filled * 2**20 % 1).any()
+    np.testing.assert_allclose(filled, frame.c.value_counts(normalize=True).sort_index(), atol=2**-20)

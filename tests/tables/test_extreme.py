@@ -14,7 +14,7 @@ def with_ages(*cells):
     return FRAME.assign(age=np.concatenate([FRAME.age[:7], cells, FRAME.age[7 + len(cells) :]]))
 
 
-@pytest.mark.parametrize("cells", [[999], [-9999], [1e9], [999, -999, 1e9], [9999] * 12])
+@pytest.mark.parametrize("cells", [[999], [-9999], [1e9], [999, -999, 1e9], [9999] * 12, [-999] * 60, [4500]])
 def test_extreme_cells_are_named_and_encoded_as_missing_ones(cells):
     frame, blanked = (with_ages(*of).drop(columns="ill") for of in (cells, [np.nan] * len(cells)))
     fit = TableEncoder().fit(frame)
@@ -55,3 +55,14 @@ def test_honest_columns_are_left_alone():
 def test_a_heavy_tail_does_not_hide_every_slip():
     incomes = np.append(np.random.default_rng(0).lognormal(10, 2, 1000), 1e10)
     assert list(find_limits(pd.DataFrame({"income": incomes}))) == ["income"]
+
+
+def test_small_samples_keep_their_honest_tails():
+    rng = np.random.default_rng(0)
+    assert len(find_limits(pd.DataFrame(rng.lognormal(0, 2, (30, 500))))) <= 5
+    mostly_zero = [0] * 190 + [0.1, 0.2, 0.2, 0.3, 0.3, 0.4, 0.4, 0.5, 0.5, 20]
+    assert find_limits(pd.DataFrame({"frequency": mostly_zero, "rare": [0] * 198 + [0.1, 40]})) == {}
+
+
+def test_a_code_is_found_in_a_few_rows():
+    assert list(find_limits(pd.DataFrame({"age": [*FRAME.age[:12], 9999]}))) == ["age"]

@@ -257,3 +257,35 @@ def test_a_clean_table_has_no_notes():
     assert (
         f"3 numeric, 2 categorical; label 'ill', positive class 'yes' ({ILL.sum()} rows)" in sample.summary()
     )
+
+
+SHUFFLED, SERIAL = np.random.default_rng(0).permutation(120), np.repeat(np.arange(30), 4)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "used", "groups"),
+    [
+        ("ticket", SHUFFLED + 1001, False, None),
+        ("X", SHUFFLED * 3, False, None),
+        ("rank", SHUFFLED + 1, True, None),
+        ("price", SHUFFLED * 37, True, None),
+        ("PATID", SERIAL[SHUFFLED] * 7, False, 30),
+        ("mouse", SERIAL + 101, False, 30),
+        ("mouse", [f"M-{at:03}" for at in SERIAL[SHUFFLED]], False, 30),
+        ("week", SERIAL + 1, True, None),
+        ("height", SERIAL + 150, True, None),
+        ("diagnosis", [f"{'EIK'[at % 3]}{at:03}" for at in SERIAL], True, None),
+    ],
+)
+def test_an_id_shows_by_its_values_under_any_name(name, cells, used, groups):
+    frame = pd.concat([pd.Series(cells, name=name), patients(120)], axis=1)
+    assert (name in label_table(frame).X) == used
+    for sample in (label_table(frame), label_table(frame, drop=[name])):
+        assert (None if sample.groups is None else len(set(sample.groups))) == groups
+
+
+def test_a_last_column_of_a_few_remarks_is_not_taken_for_the_label():
+    frame = patients().assign(comment=["check", "called", *[None] * 58])
+    with pytest.raises(InputError, match=r"only 2 of 60 rows.*'ill'"):
+        label_table(frame)
+    assert len(label_table(frame, "comment").y) == 2

@@ -415,3 +415,15 @@ def test_a_mangled_file_gives_finite_numbers_or_a_message(tmp_path_factory, cont
     matrix = sample.encoder().fit_transform(sample.X)
     assert matrix.shape[0] == len(sample.y)
     assert np.isfinite(matrix.sum())
+
+
+@pytest.mark.parametrize("word", ["café", "€", "€€€", "°C", "m²", "Größe", "ação", "“ok”", "Þór", "Žilina"])
+def test_a_few_western_letters_are_no_other_script(tmp_path, word):
+    for content in (f"a,{word}\n" + "1,0\n3,1\n" * 10, "a,b\n" + f"1,{word}\n3,tea\n" * 10):
+        assert word in read_table(written(tmp_path, content.encode("cp1252"))).frame.to_csv()
+
+
+def test_a_kept_number_of_a_sheet_is_as_the_sheet_shows_it(tmp_path):
+    frame = pd.DataFrame({"id": [1.234, "1.2340", 7], "y": [0, 1, 0]})
+    path = written(tmp_path, binary(lambda file: frame.to_excel(file, index=False, startrow=2, startcol=1)))
+    assert read_table(path, keep="id").verbatim == {"id": ["1.234", "1.2340", "7"]}

@@ -43,6 +43,16 @@ def test_format_1_stays_readable():
     assert model.kappa == math.inf
 
 
+@pytest.mark.parametrize("unit", ["s", "ms", "ns"])
+def test_format_1_counts_a_duration_in_its_stored_unit(tmp_path, unit):
+    rows = pd.DataFrame({"colour": ["red", "red"], "dose": np.array([14, 6], f"timedelta64[{unit}]")})
+    rows.to_parquet(path := tmp_path / "rows.parquet")
+    load_model(FORMAT_1).save(tmp_path / "again.json")
+    for model in map(load_model, (FORMAT_1, tmp_path / "again.json")):
+        for source in (path, rows, model.schema.read(path, model.encoding)):
+            assert model.decision_function(source).tolist() == [-4.5 + 7 + 1, -4.5 + 3 + 1]
+
+
 def test_format_1_migrates_whole_and_without_its_unknown_keys(tmp_path):
     old = json.loads(FORMAT_1.read_text())
     annotated = old | {"owner": "lab", "encoding": old["encoding"] | {"indicators": ["dose"]}}

@@ -13,27 +13,16 @@ from numpy.typing import NDArray
 
 from ...support.errors import InputError
 from ...support.wording import names, option, place, quoted
-from ..reading.cells import as_text, folded, is_date, level_key
+from ..reading.cells import as_text, code_key, folded, is_date, level_key
 from ..reading.numerals import is_plain, read_numeral
+from ..reading.text import CellError, Codes, Floats, Text, text_to_numbers
 from . import ids
 from .ids import CODES, DATES, IDS
-from .values import (
-    CellError,
-    Codes,
-    Floats,
-    Text,
-    checked_ends,
-    chosen,
-    code_key,
-    holds_numbers,
-    numbers,
-    text_to_numbers,
-)
+from .values import checked_ends, chosen, holds_numbers, numbers
 
 _MEASURE = re.compile(r"-?[0-9][0-9.,]* ?[^\W\d][^\s\d]{0,7}")
 _DAYS = 32_874, 51_136  # 1990 to 2040, as a spreadsheet counts days
 _JUDGED = 2000  # distinct values that are read to tell a column's kind
-_LONG = 50_000  # past this many rows, a sample of a text column shows that it holds ids
 
 ROW_NAMES, FREE_TEXT, EMPTY, ONE_VALUE = "row names", "ids or free text", "empty", "one value"
 
@@ -45,18 +34,6 @@ class Screened:
     frame: pd.DataFrame
     left_out: dict[str, str]
     notes: list[str]
-
-
-def _suspects(columns: list[str], block: Floats, first: str) -> list[int]:
-    """The few number columns that need a closer look, found without visiting each of a wide table's."""
-    head = block[:8]
-    rising = np.asarray(~(np.diff(head, axis=0) <= 0).any(axis=0) & ~(head[:1] > 2).any(axis=0))
-    whole = ~(np.floor(head) < head).any(axis=0)
-    return [
-        position
-        for position in np.flatnonzero(whole).tolist()
-        if rising[position] or (name := columns[position]) == first or ids.has_telling_name(name)
-    ]
 
 
 def _is_numeric(name: str, counts: Codes, words: NDArray[np.bool_]) -> bool:
@@ -106,16 +83,11 @@ class _Screen:
 
     def text_column(self, name: str, column: pd.Series, declared: bool) -> None:
         """Decide on a column that has no numeric type. If it is ``declared`` as text, it is never numbers."""
-        if len(column) > _LONG:
-            some = Text.of(column.iloc[:: len(column) // _JUDGED]).values
-            if len(some) > 0.98 * _JUDGED and not any(map(read_numeral, some)):
-                self.left_out[name] = DATES if 2 * sum(map(is_date, some)) > len(some) else FREE_TEXT
-                return None
         text = Text.of(column, as_text)
         rows, distinct = int((text.codes >= 0).sum()), len(text.values)
         if not distinct:
             return self.as_category(name, text)
-        if ids.is_id(name, distinct, rows):
+        if ids.is_id(name, distinct, rows) or ids.are_serial_codes(text.values, rows):
             self.left_out[name] = IDS
             return None
         if (
@@ -157,7 +129,7 @@ class _Screen:
         self, measured: pd.DataFrame, block: Floats, first: str, fixed: Collection[str]
     ) -> None:
         labels = measured.columns.tolist()
-        for position in _suspects(labels, block, first):
+        for position in np.flatnonzero(~(np.floor(block) < block).any(axis=0)).tolist():
             name = labels[position]
             role = None if name in fixed else ids.whole_number_role(name, block[:, position], name == first)
             if role == CODES:
@@ -232,9 +204,7 @@ def screen(
         else:
             state.text_column(name, column, name in declared)
     converted = {name: cells for name, cells in state.changed.items() if isinstance(cells, np.ndarray)}
-    measured = frame.iloc[:, typed]
-    if converted:
-        measured = pd.concat([measured, pd.DataFrame(converted, index=frame.index)], axis=1)
+    measured = pd.concat([frame.iloc[:, typed], pd.DataFrame(converted, index=frame.index)], axis=1)
     block = numbers(measured)
     # A lone column is what the user means to fit, even if it counts 1, 2, 3.
     lone = len(columns) == 1
@@ -245,9 +215,6 @@ def screen(
     if not kept:
         raise InputError(" ".join(["No column is left to use as a feature.", *state.summary()]))
     features = pd.DataFrame(block, index=frame.index, columns=measured.columns, copy=False)
-    if levels:
-        others = features.loc[:, ~features.columns.isin(levels)]
-        features = pd.concat([others, pd.DataFrame(levels, index=frame.index, copy=False)], axis=1)
-    return Screened(
-        features if features.columns.tolist() == kept else features[kept], state.left_out, state.summary()
-    )
+    others = features.loc[:, ~features.columns.isin(levels)]
+    features = pd.concat([others, pd.DataFrame(levels, index=frame.index, copy=False)], axis=1)
+    return Screened(features[kept], state.left_out, state.summary())

@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 from ...support.errors import InputError
 from ...support.wording import names, option, place, quoted
 from ..reading.cells import as_text, find_levels, folded, level_key, tidy, written_out
+from ..reading.layout import SIDE_SHARE
 from ..reading.numerals import read_numeral
 from ..reading.table import Table
-from .values import Floats, Text, chosen, ends, holds_numbers, numbers
+from ..reading.text import Floats, Text
+from .values import chosen, holds_numbers
 
 _MANY = 20
 _NEGATION = re.compile(r"(?<![^\W_])(no|not|non|none|never|without|nein|nicht|kein|nee)(?![^\W_])")
@@ -77,10 +79,8 @@ def _classes(table: Table, name: str) -> Text:
 def _suggestion(frame: pd.DataFrame, other_than: str) -> str:
     """Name the columns that hold exactly two values."""
     typed = holds_numbers(frame)
-    block = numbers(frame.iloc[:, typed])
-    low, high = ends(block)
     binary = np.zeros(len(typed), dtype=bool)
-    binary[typed] = (low < high) & ~((block > low) & (block < high)).any(axis=0)
+    binary[typed] = frame.iloc[:, typed].nunique() == 2
     for position, column in chosen(frame, ~typed):
         values = Text.of(column).values
         binary[position] = len(values) <= _MANY and len(set(map(folded, values))) == 2
@@ -117,6 +117,13 @@ def choose_label(table: Table, name: str, positive: Any, named: bool) -> tuple[L
         held += " (empty cells, ? and NA count as missing)" * bool((text.codes < 0).any())
         raise InputError(
             f"{subject} has {held}, but two classes are needed. {_suggestion(table.frame, name)}"
+        )
+    filled, rows = int((text.codes >= 0).sum()), len(index) - len(table.blank)
+    if not named and filled <= SIDE_SHARE * rows:
+        raise InputError(
+            f"{subject} is filled in only {filled:,} of {rows:,} rows, so it may hold remarks. "
+            f"Name the label with {option('target')}, even if it is this column. "
+            f"{_suggestion(table.frame, name)}"
         )
     if positive is None and len(values) > 2:
         lone_first = not table.header and len(values) == 3 and (text.codes == text.codes[0]).sum() == 1

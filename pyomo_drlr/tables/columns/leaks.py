@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...support.wording import names, option
-from .values import Codes, chosen, ends, holds_numbers, numbers
+from ..reading.text import Codes
+from .values import chosen, ends, holds_numbers, numbers
 
 _ROWS = 5000
 

@@ -16,16 +16,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ...core.validation import LARGEST_VALUE
 from ...support.errors import InputError
 from ...support.wording import counted, listed, names, quoted
 from ..columns.extreme import Limits
-from ..columns.values import Codes, Floats, Text, checked_ends, chosen, numbers
+from ..columns.values import checked_ends, chosen, numbers
 from ..reading.cells import distinct_names, find_levels
 from ..reading.table import as_frame, match_names
+from ..reading.text import Codes, Floats, Text
 
 UNSEEN = -1
-_SLAB_CELLS = 2**18
 
 
 def is_sparse(X: Any) -> bool:
@@ -178,61 +177,37 @@ class Encoding:
         X = self.select(X)
         if is_sparse(X):
             return self._transform_sparse(X)
-        block = self.numbers(X)
-        return self._stack_sparse(X, block) if self.sparse else self._dense(X, block)
-
-    def _scaled(self, X: pd.DataFrame, block: Floats, rows: slice) -> Floats:
-        part, at = block[rows].copy(order="K"), self.number_features
-        np.copyto(part, self.fill[at], where=np.isnan(part))
-        if max(part.max(initial=0), -part.min(initial=0)) > LARGEST_VALUE:
-            checked_ends(block, X.iloc[:, self.numeric])  # raises an error that names the cell
+        block, at = self.numbers(X), self.number_features
+        checked_ends(block, X.iloc[:, self.numeric])
+        scaled = np.where(np.isnan(block), self.fill[at], block)
         with np.errstate(over="ignore"):
-            part -= self.center[at]
-            part /= self.scale[at]
-        return part
+            scaled -= self.center[at]
+            scaled /= self.scale[at]
+        if self.sparse:
+            import scipy.sparse as sp
 
-    def _lookups(self, X: pd.DataFrame, block: Floats) -> Iterator[tuple[slice, Floats, np.ndarray]]:
+            parts, places = [sp.csr_array(scaled)], at.tolist()
+            for features, values, groups in self._lookups(X, block):
+                parts.append(sp.csr_array(values)[groups])
+                places += features
+            return sp.csr_array(sp.hstack(parts, format="csr"))[:, np.argsort(places)].sorted_indices()
+        matrix = np.empty((len(block), len(self.scale)))
+        matrix[:, at] = scaled
+        for features, values, groups in self._lookups(X, block):
+            matrix[:, features] = values[groups]
+        return matrix
+
+    def _lookups(self, X: pd.DataFrame, block: Floats) -> Iterator[tuple[range, Floats, np.ndarray]]:
         """For each block of 0/1 features: its place, its encoded values by group, and each row's group."""
         gaps = (
             (name, np.isnan(block[:, self.number_columns.get_loc(name)]).view(np.int8))
             for name in self.indicators
         )
         for name, groups in itertools.chain(self.groups(X), gaps):
-            features = self.one_hot_blocks[name]
-            span, count = (
-                slice(features.start, features.stop),
-                len(self.levels[name].groups) if name in self.levels else 2,
-            )
-            values = np.vstack([np.eye(count)[:, -len(features) :], self.fill[span]])  # UNSEEN is last
+            span = self.one_hot_blocks[name]
+            count = len(self.levels[name].groups) if name in self.levels else 2
+            values = np.vstack([np.eye(count)[:, -len(span) :], self.fill[span]])  # UNSEEN is last
             yield span, (values - self.center[span]) / self.scale[span], groups
-
-    def _dense(self, X: pd.DataFrame, block: Floats) -> Floats:
-        """A slab of rows at a time, so that the steps work in the cache and need no second matrix."""
-        matrix, lookups = np.empty((len(block), len(self.scale))), list(self._lookups(X, block))
-        step = max(_SLAB_CELLS // len(self.scale), 2000 if lookups else 16)
-        for start in range(0, len(matrix), step):
-            rows = slice(start, start + step)
-            slab = scaled = self._scaled(X, block, rows)
-            if lookups:
-                slab = np.empty((len(scaled), len(self.scale)), order="F")
-                slab[:, self.number_features] = scaled
-                for span, values, groups in lookups:
-                    slab[:, span] = values.take(groups[rows], axis=0)
-            matrix[rows] = slab
-        return matrix
-
-    def _stack_sparse(self, X: pd.DataFrame, block: Floats) -> Any:
-        import scipy.sparse as sp
-
-        parts, places = [sp.csr_array(self._scaled(X, block, slice(None)))], [self.number_features]
-        for span, values, groups in self._lookups(X, block):
-            parts.append(sp.csr_array(values)[groups])
-            places.append(np.arange(span.start, span.stop))
-        matrix = sp.csr_array(sp.hstack(parts, format="csr"))
-        matrix.indices = np.concatenate(places).astype(matrix.indices.dtype)[matrix.indices]
-        matrix.has_sorted_indices = False
-        matrix.sort_indices()
-        return matrix
 
     def _transform_sparse(self, X: Any) -> Any:
         import scipy.sparse as sp

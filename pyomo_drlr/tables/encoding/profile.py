@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...support.wording import counted, listed, number, quoted
-from ..columns.values import Floats, ends, quantiles
+from ..columns.values import ends, quantiles
+from ..reading.text import Floats
 from .mapping import Encoding, is_sparse
 
 # Quantiles per column, and in all: a very wide table gets fewer, so that its model file stays small.

@@ -11,16 +11,17 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...core import validation
 from ...support.errors import InputError
 from ...support.wording import counted, listed, names, option, quoted
 from ..columns.extreme import Limits, describe_extremes, find_limits
 from ..columns.kinds import screen
-from ..columns.values import Floats, Text, checked_ends, chosen, code_key, holds_numbers
-from ..reading.cells import distinct_names, level_key
+from ..columns.values import checked_ends, chosen, holds_numbers
+from ..reading.cells import code_key, distinct_names, level_key
 from ..reading.table import as_frame, find_columns
+from ..reading.text import Floats, Text
 from .mapping import Encoding, Levels, as_array
 
 MAX_LEVELS = 1000
@@ -28,7 +29,7 @@ MAX_LEVELS = 1000
 MIN_GAPS, MIN_GAP_SHARE = 10, 0.001
 # A matrix of mostly 0/1 features is sparse past this many cells or, where that is preferred, features.
 _DENSE_CELLS, _DENSE_FEATURES = 20_000_000, 100
-_SLAB_CELLS = 1_000_000
+_SHARE_STEP = 2.0**-20  # multiples of this add up without rounding
 
 
 def _levels(text: Text, declared: bool) -> Levels:
@@ -50,14 +51,9 @@ def _moments(block: Any, low: Floats, high: Floats, weights: Floats | None) -> t
     """Each column's mean, and its standard deviation or, for a constant column, its size."""
     size = np.nan_to_num(np.fmax(-low, high))
     mean, spread = np.nan_to_num(low), np.where(size > 0, size, 1.0)
-    varying = np.flatnonzero(low < high)
-    step = block.shape[1] if sp.issparse(block) else max(_SLAB_CELLS // block.shape[0], 1)
-    for start in range(0, len(varying), step):  # in slabs, which stay in the cache and bound the copies
-        at = varying[start : start + step]
+    if len(at := np.flatnonzero(low < high)):
         unit = np.where(size[at] < 1e-100, np.maximum(size[at], 1e-300), 1.0)  # or the squares would vanish
-        slab = block[:, at[0] : at[-1] + 1] if at[-1] - at[0] < len(at) else block[:, at]
-        slab = slab if (unit == 1).all() else slab / unit
-        scaler = StandardScaler(with_mean=False).fit(slab, sample_weight=weights)
+        scaler = StandardScaler(with_mean=False).fit(block[:, at] / unit, sample_weight=weights)
         # Its scale_ is 1 for a column that varies only by rounding; such a column is as good as constant.
         varies = np.sqrt(scaler.var_) == scaler.scale_
         mean[at], spread[at] = scaler.mean_ * unit, np.where(varies, scaler.scale_ * unit, spread[at])
@@ -160,7 +156,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _frame(self, X: Any) -> pd.DataFrame:
         if isinstance(X, pd.DataFrame):
-            return X if X.columns.tolist() == self._columns else X.set_axis(self._columns, axis=1)
+            return X.set_axis(self._columns, axis=1)
         return pd.DataFrame(X, columns=self._columns, copy=False)
 
     def _features(self, frame: pd.DataFrame, named: bool) -> pd.DataFrame:
@@ -245,7 +241,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         fill, scale, standardised = np.empty(size), np.ones(size), np.ones(size, dtype=bool)
         fill[layout.number_features], scale[layout.number_features] = mean, spread
         for name, features in layout.one_hot_blocks.items():
-            share = fill[features] = shares[name]
+            share = shares[name]
+            if len(features) > 1:
+                # A filled row must add up to exactly 1 like all others: at radius 0 the certificate can prove
+                # that the block is collinear with the intercept only if it is so exactly.
+                share = np.diff(np.round(share.cumsum() / _SHARE_STEP), prepend=0) * _SHARE_STEP
+            fill[features] = share
             # Standardised, a gap indicator would be penalised too little for its few rows, and fit noise.
             standardised[features] = len(features) == 1 and name in layout.levels
             scale[features] = np.sqrt(share * (1 - share))
@@ -263,6 +264,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         X = _container(X)
         by_name = isinstance(X, pd.DataFrame) and self._named
+        if by_name and hasattr(self, "feature_names_in_"):
+            X = X.set_axis(distinct_names(map(str, X.columns.tolist())), axis=1)
+            try:
+                validate_data(self, X, reset=False, skip_check_array=True)
+            except ValueError as error:
+                raise InputError(f"{error}encoding_.transform matches columns by name instead.") from None
         if not by_name and (X.ndim != 2 or X.shape[1] != self.n_features_in_):
             raise InputError(
                 f"X has {X.shape[-1] if X.ndim == 2 else 1} features, but TableEncoder is expecting "

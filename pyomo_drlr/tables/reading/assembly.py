@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 from ...support.errors import InputError
 from ...support.wording import listed, names, option
 from .cells import distinct_names, tidy, written_out
-from .conversion import CellError, Converter, is_text
+from .conversion import Converter, is_text
 from .options import ReadOptions, check_size
 from .table import Table, default_name, find_columns
+from .text import CellError
 
 _BATCH_CELLS = 2_000_000
 
@@ -37,6 +38,12 @@ class Grid:
     margins: frozenset[int] = frozenset()  # the positions of columns that are no part of the table
     indexed: bool = False  # whether the first column is a pandas index
     blank: Sequence[int] = ()
+    stored: Mapping[int, Sequence[Any]] | None = None  # by line, a sheet's cells before they became text
+
+    def verbatim(self, position: int) -> list[str]:
+        if self.stored is None:
+            return list(map(written_out, self.columns[position].to_pylist()))
+        return [written_out(self.stored[line][position]) for line in self.lines.tolist()]
 
     def cell(self, row: int, position: int) -> str:
         return tidy(written_out(self.columns[position][row].as_py()))
@@ -83,29 +90,21 @@ def to_table(grid: Grid, options: ReadOptions, description: str) -> Table:
         grid.notes.append(f"Column names that repeat were numbered: {names(renamed)}.")
     place = {label: position for position, label in enumerate(labels) if position not in grid.margins}
     declared = frozenset(label for label, at in place.items() if not is_text(grid.columns[at]))
-    verbatim = {
-        label: list(map(written_out, grid.columns[place[label]].to_pylist()))
-        for label in find_columns(options.keep, list(place), option("keep"))
-    }
+    kept = find_columns(options.keep, list(place), "keep")
+    verbatim = {label: grid.verbatim(place[label]) for label in kept}
 
     converter = Converter([grid.columns[at] for at in place.values()], options, grid.notes)
     index = pd.Index(grid.lines, name=grid.unit)
-    block = np.empty((len(place), len(index)))  # rows that no number column fills cost no memory
-    texts, spellings = {}, dict[str, list[str]]()
+    converted, spellings = {}, {}
     for label, position in place.items():
         try:
-            cells = converter.convert(grid.columns[position], label)
+            cells = converted[label] = converter.convert(grid.columns[position], label)
         except CellError as error:
             raise error.at(index, label) from None
         if isinstance(cells, np.ndarray):
-            block[len(spellings)] = cells
             spellings[label] = _spellings(grid, position, cells)
-        else:
-            texts[label] = cells
         grid.columns[position] = None  # frees the text
-    frame = pd.DataFrame(block[: len(spellings)].T, index=index, columns=list(spellings), copy=False)
-    if texts:
-        frame = pd.concat([frame, pd.DataFrame(texts, index=index, copy=False)], axis=1)[list(place)]
+    frame = pd.DataFrame(converted, index=index)
 
     first, *others = (given[position] for position in place.values())
     marked = first in ("", "Unnamed: 0") and any(others) and _could_name_rows(frame.iloc[:, 0])

@@ -78,6 +78,12 @@ def level_key(text: str) -> tuple[int, float, str, str]:
     return (*key, text if key[0] and len(text) <= 2 and key[2] != "no" else "")
 
 
+def code_key(text: str) -> tuple[int, float, str, str]:
+    """``level_key`` for text of a declared type, in which codes like 01 and 1 differ."""
+    is_word, number, rest, case = level_key(text)
+    return is_word, number, rest, case if is_word else text
+
+
 def _loosely(text: str) -> tuple[int, float, str]:
     """``folded``, but equal for 5% and 0.05, or True and 1: a short file or a sheet may hold either."""
     word, number, rest = folded(_BOOLEANS.get(text.casefold(), text))
@@ -114,8 +120,6 @@ def distinct_names(given: Iterable[str]) -> list[str]:
     """The names, with " (2)", " (3)" and so on after those that repeat."""
     wanted = list(given)
     taken = set(wanted)
-    if len(taken) == len(wanted):
-        return wanted
     copies: dict[str, int] = {}
     for position, name in enumerate(wanted):
         if name not in copies:

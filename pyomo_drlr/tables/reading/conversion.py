@@ -6,31 +6,22 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...support.wording import option, quoted
-from ..columns.values import CellError, Floats, Text, ambiguity, text_to_numbers
 from .cells import has_leading_zero, missing_codes, missing_markers, tidy
 from .numerals import proven_marks, read_numeral
 from .options import ReadOptions
 from .table import name_key
+from .text import CellError, Floats, Text, ambiguity, text_to_numbers
 
 PEEK = 32  # the first cells of a column, which decide how it is tried
-_MANY_ROWS = 50_000  # from here on, a column of distinct words is not worth turning into Python strings
 
 
 def is_text(column: Any) -> bool:
     """Whether the column holds strings that have yet to be read, and so has no declared type."""
     return column.type in (pa.string(), pa.large_string())
-
-
-def _cast(cells: Any) -> Floats | None:
-    try:
-        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return None
 
 
 class Converter:
@@ -66,12 +57,14 @@ class Converter:
     def _bulk(self, column: Any) -> Floats | None:
         if self.comma and pc.any(pc.match_substring(column, ".")).as_py():
             return None
-        if len(column) <= 8 * PEEK and (values := _cast(column)) is not None:
-            return values
-        if not all(map(read_numeral, self._peek(column))):  # a failed cast of a long column is slow
-            return None
+        if len(column) > 8 * PEEK and not all(map(read_numeral, self._peek(column))):
+            return None  # a failed cast of a long column is slow
         cells = self._trimmed(column)
-        return _cast(pc.replace_substring(cells, ",", ".") if self.comma else cells)
+        cells = pc.replace_substring(cells, ",", ".") if self.comma else cells
+        try:
+            return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        except pa.ArrowInvalid:
+            return None
 
     def _check_points(self, column: Any) -> None:
         """Refuse to guess at 1.234 where nothing shows a decimal point, and something hints at thousands."""
@@ -111,7 +104,7 @@ class Converter:
         return Text.tidied(encoded.indices.fill_null(len(raw)).to_numpy(), [*raw, ""], missing | self.given)
 
     def convert(self, column: Any, name: str) -> Any:
-        """An array of floats, or else a pandas array of the text."""
+        """An array of floats, or else the text as a pandas categorical."""
         if pa.types.is_dictionary(column.type):
             return self._text(column, name, ()).categorical()
         if not is_text(column):  # a direct cast of a decimal does not round correctly
@@ -123,8 +116,6 @@ class Converter:
         values = self._bulk(column)
         if values is None:
             numerals = [*map(read_numeral, self._peek(column))]
-            if len(column) > _MANY_ROWS and not any(numerals) and len(column[:2000].unique()) > 1960:
-                return pd.arrays.ArrowExtensionArray(self._trimmed(column))
             text = self._text(column, name, () if levels or (numerals and all(numerals)) else None)
             if not all(map(read_numeral, text.values[:PEEK])):
                 return text.categorical()

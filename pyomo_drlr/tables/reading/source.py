@@ -19,7 +19,10 @@ from .options import MAX_LINE_BYTES, ReadOptions, check_bytes, check_size
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # With a free choice, or just cp1250 added, the detector mistakes a third of short cp1252 tables.
-_CODE_PAGES = ("cp1252", "cp1251", "cp1254", "cp1256", "cp932", "cp949", "gb18030")
+_LATIN = ("cp1252", "cp1254")
+# Other scripts write whole words in 8-bit bytes. Offered for a lone é or €, the detector often picks one.
+_OTHER_SCRIPTS = ("cp1251", "cp1256", "cp932", "cp949", "gb18030")
+_WHOLE_WORD = re.compile(rb"[\x81-\xff]{3}")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _HEAD_LINES = 100_000
 
@@ -58,15 +61,15 @@ def read_bytes(path: Path) -> bytes:
 
 def to_utf8(data: bytes, options: ReadOptions) -> tuple[bytes, str | None, tuple[str, ...]]:
     """Text as UTF-8 with Unix line ends, the encoding if it was given or is a code page, and notes."""
-    choice = (*_UNICODE, *([options.known.encoding] if options.known.encoding else _CODE_PAGES))
-    size = 2**16 if data.isascii() else len(data)  # the rest of a 7-bit file tells no more than its start
+    plain = data.isascii()
+    code_pages = (*_LATIN, *_OTHER_SCRIPTS) if not plain and _WHOLE_WORD.search(data) else _LATIN
+    choice = (*_UNICODE, *([options.known.encoding] if options.known.encoding else code_pages))
+    size = 2**16 if plain else len(data)  # the rest of a 7-bit file tells no more than its start
+    found = options.encoding
     try:
-        found = (
-            options.encoding
-            or chardet.detect(data, max_bytes=size, include_encodings=choice, no_match_encoding=None)[
-                "encoding"
-            ]
-        )
+        if not found:
+            guess = chardet.detect(data, max_bytes=size, include_encodings=choice, no_match_encoding=None)
+            found = guess["encoding"]
         if found and (options.encoding or found != "ascii"):
             data = data.decode(found).removeprefix("\ufeff").encode()
     except (LookupError, ValueError) as error:

@@ -36,6 +36,7 @@ class Table:
         row_names: The column that the file marks as the names of its rows, as R and pandas do.
         verbatim: The cells of the columns that ``keep`` asked for, as the file writes them.
         unusable: Columns whose values the file does not store, each with the reason.
+        ticks: For each column of durations, how many of the file's own units make a second.
         sparse: The features of a LIBSVM file, a CSR array with index j in column j. ``frame`` has the label.
     """
 
@@ -53,6 +54,7 @@ class Table:
     row_names: str | None = None
     verbatim: Mapping[str, Sequence[str]] = field(default_factory=dict)
     unusable: Mapping[str, str] = field(default_factory=dict)
+    ticks: Mapping[str, float] = field(default_factory=dict)
     sparse: Any = None
 
     def __repr__(self) -> str:

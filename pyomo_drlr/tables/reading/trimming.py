@@ -24,8 +24,7 @@ def _rows_matching(grid: Grid, cells: Sequence[str], start: int = 0) -> NDArray[
     rows = np.arange(len(grid.lines))
     for position, (column, cell) in enumerate(zip(grid.columns, cells, strict=False)):
         if len(rows) and position >= start and position not in grid.margins:
-            left = column if len(rows) == len(column) else column.take(rows)
-            rows = rows[np.asarray(pc.equal(pc.utf8_trim_whitespace(left), cell.strip()))]
+            rows = rows[np.asarray(pc.equal(pc.utf8_trim_whitespace(column.take(rows)), cell.strip()))]
     return rows
 
 

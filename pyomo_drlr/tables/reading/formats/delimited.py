@@ -216,10 +216,8 @@ def read(data: bytes, options: ReadOptions) -> Table:
         if width == 1 and layout.header:  # then a blank line is a missing cell
             first = layout.header.line + 1
         named = max((at for at, name in enumerate(column_names or [], 1) if name.strip()), default=width)
-        # On a squat table Arrow takes twice the memory, and no less time.
-        squat = width > 1000 and len(data) < 2000 * width
-        fast = _regular(data, separator, first, width) if width > 1 and not squat else None
-        grid = fast or _irregular(data, separator, first, width, named)
+        regular = _regular(data, separator, first, width) if width > 1 else None
+        grid = regular or _irregular(data, separator, first, width, named)
         grid.names = column_names
     word = next((word for word, mark in SEPARATORS.items() if mark == separator), repr(separator))
     return trimmed(grid, layout, dataclasses.replace(options, separator=separator), f"{word}-separated text")

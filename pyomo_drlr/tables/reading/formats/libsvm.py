@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import bisect
 import io
 import itertools
 from typing import Any
@@ -14,7 +13,7 @@ from sklearn.datasets import load_svmlight_file
 
 from ....core.validation import LARGEST_VALUE
 from ....support.errors import InputError
-from ....support.wording import option, quoted
+from ....support.wording import quoted
 from ..options import MAX_SPARSE_COLUMNS, ReadOptions
 from ..source import lines_of
 from ..table import Table
@@ -31,15 +30,17 @@ def _load(data: bytes) -> tuple[Any, Any] | None:
 
 
 def _bad_line(lines: list[bytes]) -> int:
-    """The library names no line, so find the first block that it refuses, and bisect that."""
-    start = next(at for at in range(0, len(lines), 5000) if not _load(b"\n".join(lines[at : at + 5000])))
-    ends = range(start + 1, start + 5001)
-    return ends[bisect.bisect_left(ends, True, key=lambda end: not _load(b"\n".join(lines[start:end])))]
+    """The library names no line, so halve the range that holds the first one that it refuses."""
+    start, stop = 0, len(lines)
+    while stop - start > 1:
+        middle = (start + stop) // 2
+        start, stop = (middle, stop) if _load(b"\n".join(lines[start:middle])) else (start, middle)
+    return stop
 
 
 def read(data: bytes, options: ReadOptions) -> Table:
     if options.keep:
-        raise InputError(f"A LIBSVM file has no named columns, so {option('keep')} does not apply.")
+        raise InputError("A LIBSVM file has no named columns to keep.")
     lines = [line.partition(b"#")[0].strip() for line in lines_of(data)]
     lines[: options.skip_lines] = [b""] * len(lines[: options.skip_lines])
     starts = [line.split(None, 1)[0] if line else b"" for line in lines]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import io
 import json
 from pathlib import Path
@@ -120,4 +121,10 @@ def read(data: bytes | Path, options: ReadOptions) -> Table:
         ) from None
     grid = Grid(columns, np.arange(1, table.num_rows + 1), "row", [given[at] for at in order], notes)
     grid.indexed = bool(order) and [given[order[0]]] == index
-    return to_table(grid, options, FORMATS[kind])
+    result = to_table(grid, options, FORMATS[kind])
+    ticks = {
+        name: float(np.timedelta64(1, "s") / np.timedelta64(1, table.field(at).type.unit))
+        for name, at in zip(result.frame.columns, order, strict=True)
+        if pa.types.is_duration(table.field(at).type)
+    }
+    return dataclasses.replace(result, ticks=ticks)

@@ -7,7 +7,7 @@ import io
 import itertools
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -94,19 +94,14 @@ def read(data: bytes, options: ReadOptions) -> Table:
             f"The workbook cannot be read ({error}). It may be cut off, have a password, or have a cell far "
             "from the table. Save the table alone in a new file."
         ) from None
-    rows = _rows(values, sheet.start[0] + 1 if values else 1, options.skip_lines)
+    top = sheet.start[0] + 1 if values else 1
+    rows = _rows(values, top, options.skip_lines)
     head = list(itertools.islice(rows, HEAD_ROWS))
     layout = find_layout(head, options)
-    lines: list[int] = []
-
-    def body() -> Iterator[Sequence[str]]:
-        for row in itertools.chain(head, rows):
-            if layout.first and row.line >= layout.first.line:
-                lines.append(row.line)
-                yield row.cells
-
-    columns = string_columns(body(), layout.width)
+    body = [row for row in itertools.chain(head, rows) if layout.first and row.line >= layout.first.line]
+    columns, lines = string_columns((row.cells for row in body), layout.width), [row.line for row in body]
     grid = Grid(columns, np.array(lines, dtype=np.int64), "row", layout.header and layout.header.cells)
+    grid.stored = dict(enumerate(values, top))
     if options.sheet is None and (others := [title for title in book.sheet_names if title != sheet.name]):
         grid.notes.append(
             f"Read the sheet {quoted(sheet.name)}, not {names(others)}; {option('sheet')} chooses."
