@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..support.errors import InputError
@@ -68,7 +69,7 @@ class Schema:
             for name, per_second in ticks.items():
                 frame[name] = (frame[name] * per_second).round()
             for key, column in frame.select_dtypes("timedelta").items():
-                frame[key] = column / pd.Timedelta(1, column.dt.unit)
+                frame[key] = column.to_numpy() / np.timedelta64(1, column.dt.unit)
         return frame
 
     def masked(self, frame: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import check_estimator
 
-from pyomo_drlr import InputError, TableEncoder, label_table
+from pyomo_drlr import InputError, TableEncoder, audit, label_table
 from pyomo_drlr.tables.encoding import transformer as encoder
 from tests.tables.helpers import fitted, patients, sample_of
 
@@ -202,3 +202,9 @@ def test_a_filled_row_of_levels_adds_up_to_exactly_one():
     assert sum(map(Fraction, filled)) == 1
     assert not (filled * 2**20 % 1).any()
     np.testing.assert_allclose(filled, frame.c.value_counts(normalize=True).sort_index(), atol=2**-20)
+
+
+def test_an_audit_matches_a_pipelines_columns_by_name():
+    pipeline = make_pipeline(TableEncoder(), LogisticRegression()).fit(X, Y)
+    expected = audit(pipeline, X, Y).scores.log_loss
+    assert audit(pipeline, FRAME.iloc[:, ::-1], Y).scores.log_loss == pytest.approx(expected)

@@ -60,3 +60,13 @@ def test_the_test_rows_and_an_audit_get_the_note():
     fit = analyse(FRAME, new, radius=0.02, kappa=2, solver="native", risk_solver="native")
     for notes in (fit.notes, audit(fit.model, new).notes, audit(fit.model, new, new.ill).notes):
         assert any("'age' (18 to 400, in training 18 to 79)" in note for note in notes)
+
+
+@pytest.mark.parametrize(
+    ("income", "flag", "named"), [(45, 1, "'income'"), (5000, 2, "'flag'"), (0, 0, ""), (500, 1, "")]
+)
+def test_one_row_shows_a_smaller_unit_or_another_coding(income, flag, named):
+    rows = pd.DataFrame({"income": np.linspace(900, 90_000, 40), "flag": [0, 1] * 20})
+    encoding = TableEncoder().fit(rows).encoding_
+    notes = Profile.of(rows, encoding).notes(pd.DataFrame({"income": [income], "flag": [flag]}), encoding)
+    assert [named in note for note in notes] == [True] * bool(named)

@@ -85,3 +85,9 @@ def test_json_records_may_be_nested_or_lack_values(tmp_path):
     frame = read_table(written(tmp_path, content)).frame
     assert (frame.columns.tolist(), frame.y.tolist()) == (["a.b", "site", "y"], ["True", "False"])
     np.testing.assert_array_equal(frame["a.b"], [np.nan, 1])
+
+
+def test_a_few_numbers_declared_as_text_get_a_note_on_reading_them_as_numbers(tmp_path):
+    frame = pd.DataFrame({"cost": list(map(str, range(100, 800, 100))), "x": 1.5, "y": [0, 1] * 3 + [0]})
+    notes = label_table(read_table(written(tmp_path, binary(frame.to_parquet)))).notes
+    assert any("numeric=['cost']" in note for note in notes)

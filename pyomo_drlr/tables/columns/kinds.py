@@ -111,7 +111,7 @@ class _Screen:
                 self.as_category(name, text, declared)
             with_unit = distinct > 10 and all(map(_MEASURE.fullmatch, judged))
             mostly_numbers = 2 * counts[words].sum() < counts.sum()
-            if declared and mostly_numbers and distinct > ids.MANY:
+            if declared and mostly_numbers and (distinct > ids.MANY or name in self.left_out):
                 self.notes.append(
                     f"Column {quoted(name)} is not read as numbers, because the file declares it as text. "
                     f"If it should be, pass {option('numeric', [name])}."

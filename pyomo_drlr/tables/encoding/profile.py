@@ -17,6 +17,7 @@ from .mapping import Encoding, is_sparse
 QUANTILES, ALL_QUANTILES = 100, 500_000
 # The fewest values on which to say that most of a column lies outside the training range.
 _ENOUGH = 10
+_SMALLER_UNIT = 10  # however few the values are, all being this many times too small is no chance
 
 
 def _sparse_summary(X: Any, shares: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -68,8 +69,8 @@ class Profile:
     def notes(self, X: Any, encoding: Encoding) -> list[str]:
         """Names each column whose values lie far outside the training range.
 
-        One value more than the range's width outside it shows a slip or a larger unit. Most values outside
-        it, however near, show a smaller unit.
+        One value at least the range's width outside it shows a slip, another coding or a larger unit. Most
+        values outside it, however near, show a smaller unit.
         """
         X, low, high = encoding.select(X), self.low, self.high
         if not X.shape[0]:
@@ -81,9 +82,9 @@ class Profile:
             block = encoding.numbers(X, within_limits=False)
             (least, greatest), present = ends(block), (~np.isnan(block)).sum(axis=0)
             shifted = (2 * ((block < low) | (block > high)).sum(axis=0) > present) & (present >= _ENOUGH)
-        far = np.flatnonzero(
-            shifted | (least < low - (high - low)) | (greatest > high + (high - low))
-        ).tolist()
+        beyond = np.fmax(low - least, greatest - high)
+        shrunk = (greatest > 0) & (_SMALLER_UNIT * greatest < low)
+        far = np.flatnonzero(shifted | shrunk | ((beyond > 0) & (beyond >= high - low))).tolist()
         if not far:
             return []
         columns = encoding.number_columns
