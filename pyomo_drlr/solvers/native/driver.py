@@ -26,7 +26,7 @@ from .program import COLD_MU
 from .run import Limits, attempt_of
 from .strategy import solve_one
 
-MAX_ITER = 300
+MAX_ITER = 1000  # nearly separable data at a tiny radius can need several hundred steps
 HEAVY = 3e10  # multiplications per step, about half a second, from which more BLAS threads pay
 
 

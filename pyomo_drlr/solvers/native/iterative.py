@@ -21,6 +21,7 @@ DATA_DIAGONAL = 0.02
 # A row is stiff if its curvature is this many times the mean of the loss's own, as on the kink.
 STIFF = 4.0
 MOST_STIFF_ROWS = 2000
+STIFF_DIAGONAL = 1e-6  # the share of the stiff lines that stays in the diagonal, lest an entry of it be 0
 
 
 class NotConverged(ArithmeticError):
@@ -58,10 +59,10 @@ def _preconditioner(form: SquareRoot, loss: Vector) -> Callable[[Vector], Vector
     design, count, total = form.design, len(form.roots), form.roots**2
     stiff = np.flatnonzero((total > 2 * loss) & (total > STIFF * loss.mean()))
     stiff = stiff[np.argsort(-total[stiff])[:MOST_STIFF_ROWS]]
-    last = form.last[:count].copy()
-    total[stiff] *= 1e-6
-    last[stiff] = 0.0
-    diagonal = np.append(design.squares.transposed_times(total), last @ last)
+    last = form.last**2
+    total[stiff] *= STIFF_DIAGONAL
+    last[np.r_[stiff, count : len(last)]] *= STIFF_DIAGONAL
+    diagonal = np.append(design.squares.transposed_times(total), last.sum())
     scale = 1.0 / np.sqrt(form.diagonal + DATA_DIAGONAL * diagonal + 1e-300)
     lines = sp.hstack([design.data.matrix[stiff] * form.roots[stiff, None], form.last[stiff, None]])
     lines, extra = sp.csr_array(lines * scale), np.column_stack([form.extra, form.last[count:]]) * scale
