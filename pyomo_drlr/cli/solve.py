@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..experiments.datasets.bundled import locate
+from ..experiments.datasets.bundled import IONOSPHERE, locate
 from ..support.errors import InputError
 from ..support.files import check_outputs
 from . import arguments as kind
@@ -17,20 +17,19 @@ if TYPE_CHECKING:
     from ..workflows.analysis.result import Analysis
 
 SLOW_EXPORT_ROWS = 10_000
-# The flags that ``analyse`` takes under the same names.
+# The flags that ``analyse`` takes under the same names. One that is not given is left to its default there.
 SETTINGS = (
     *("weights", "groups", "scale", "radius", "kappa", "norm", "fit_intercept"),
     *("confidence", "folds", "seed", "n_jobs"),
-    *("solver", "risk_solver", "tee", "tol", "time_limit"),
+    *("solver", "risk_solver", "tee", "tol", "time_limit", "paper", "solution"),
 )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s --data FILE [options]"
+    parser.usage = "%(prog)s (--data FILE | --paper) [options]"
     add = parser.add_argument_group("data").add_argument
     add(
         "--data",
-        required=True,
         metavar="FILE",
         help="delimited text, xlsx, Parquet, ARFF or LIBSVM; ionosphere.csv is bundled",
     )
@@ -41,9 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("the model").add_argument
     add(
+        "--paper",
+        action="store_true",
+        help="the paper's setting, with (2), (3), (7) and (10) timed beside its times: Ionosphere, radius "
+        "0.003, kappa 1, norm 1, no scaling, no intercept, IPOPT and HiGHS; other flags override these",
+    )
+    add(
         "--radius",
         type=kind.radius_or_rule,
-        default="cv",
         metavar="R|cv|reliable",
         help="how far the data may shift; reliable is the smallest whose objective bounds the loss on new "
         "data at --confidence (default: cv, by cross-validation)",
@@ -51,22 +55,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--kappa",
         type=kind.kappa_or_rule,
-        default="cv",
         metavar="K|inf|cv",
         help="the cost of flipping a label; inf forbids flips (default: cv)",
     )
     add(
         "--norm",
         type=kind.norm,
-        default=2,
         metavar="1|2|inf",
         help="measures moves of the features (default: 2)",
     )
-    add("--no-intercept", dest="fit_intercept", action="store_false", help="fit none, as the paper does")
+    add(
+        "--intercept",
+        dest="fit_intercept",
+        action=argparse.BooleanOptionalAction,
+        help="whether to fit one (default: yes; the paper has none)",
+    )
     add(
         "--scale",
         choices=("standard", "none"),
-        default="standard",
         help="of the features (default: standard)",
     )
 
@@ -114,6 +120,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=1e-6,
         help="the largest gap that counts as optimal (default: 1e-6)",
     )
+    add(
+        "--solution",
+        type=kind.path,
+        metavar="FILE.sol",
+        help="certify and report another solver's answer to --export; repeat that command's other flags",
+    )
     add("--time-limit", type=kind.positive, metavar="SECONDS", help="for the final fit, and for each risk LP")
     add("--tee", action="store_true", help="show the solvers' logs on standard error")
 
@@ -125,7 +137,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--save", type=kind.path, metavar="MODEL.json", help="write the model, for predict and audit")
     add("--report", type=kind.path, metavar="FILE.html", help="write a self-contained page with plots")
     add("--export", type=kind.path, metavar="DIR", help="write the Pyomo models as .nl, .lp and .mps files")
-    add("--print-model", action="store_true", help="print the Pyomo model (with --json, on standard error)")
+    add(
+        "--print-model",
+        nargs="?",
+        const="brief",
+        choices=("brief", "full"),
+        help="print the Pyomo model: each component once, or in full (with --json, on standard error)",
+    )
     add_reading_arguments(parser)
 
 
@@ -158,7 +176,8 @@ def _write(analysis: Analysis, args: argparse.Namespace) -> None:
         paths = export_models(
             analysis.problem, args.export, model.coef, model.intercept, encoder=model.encoding
         )
-        note(f"Exported {', '.join(path.name for path in paths)} to {args.export}.")
+        names = ", ".join(path.name for path in paths)
+        note(f"Exported problems {analysis.solution.equation} and (10) to {args.export}: {names}.")
     if args.report:
         from ..report.html import write_report
 
@@ -171,7 +190,8 @@ def _print(analysis: Analysis, args: argparse.Namespace) -> None:
         from ..formulations.listing import model_text
         from ..formulations.training import build_model
 
-        (note if args.json else print)(model_text(build_model(analysis.problem)))
+        text = model_text(build_model(analysis.problem), full=args.print_model == "full")
+        (note if args.json else print)(text)
     if args.json:
         for message in (*analysis.solution.notes, *analysis.warnings):
             note(message)
@@ -183,8 +203,11 @@ def _print(analysis: Analysis, args: argparse.Namespace) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    data, test = _input(args.data), None if args.test is None else _input(args.test)
-    _check_outputs(args, [data, test])
+    if args.data is None and not args.paper:
+        raise InputError("--data is required: name a table, such as the bundled ionosphere.csv.")
+    data = _input(IONOSPHERE.name if args.data is None else args.data)
+    test = None if args.test is None else _input(args.test)
+    _check_outputs(args, [data, test, args.solution])
     if args.scheduler and args.n_jobs:
         raise InputError("--jobs counts local workers, and --scheduler uses a cluster's. Give one of them.")
 
@@ -202,7 +225,7 @@ def run(args: argparse.Namespace) -> None:
             with_path=bool(args.report),
             with_model=bool(args.export or args.print_model),
             **label_options(args),
-            **{name: getattr(args, name) for name in SETTINGS},
+            **{name: value for name in SETTINGS if (value := getattr(args, name)) is not None},
         )
     _write(analysis, args)  # before printing, since a reader such as head may close the pipe
     _print(analysis, args)

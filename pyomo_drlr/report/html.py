@@ -66,7 +66,6 @@ def _template() -> jinja2.Template:
         "DOWN": DOWN,
         "SECTIONS": SECTIONS,
         "STRESS_TEST": results.STRESS_TEST,
-        "paper": results,
         "MOST_LISTED": MOST_LISTED,
     }
     return environment.get_template("page.html")

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..core.results import PAPER_MACHINE, PAPER_ROWS, PAPER_SECONDS, STRESS_TEST
+from ..core.results import STRESS_TEST
 from ..support.text import paragraph, printable, shortened, table
 from ..support.wording import DOWN, UP, counted, fixed, listed, option, percent, quoted
-from ..workflows import coefficients
+from ..workflows import coefficients, phrases
 from ..workflows.phrases import budget, error_range, gap, performance, weighted
 
 if TYPE_CHECKING:
@@ -69,13 +70,14 @@ def _ball(analysis: Analysis) -> list[str]:
     if settings.radius == "reliable":
         how.append("The radius is the smallest whose worst-case loss bounds the loss on new data.")
     title = f"Ball: radius {problem.radius:g}, kappa {problem.kappa:g}, norm {problem.norm:g}"
-    return [title, *paragraph(*how), *paragraph(budget(problem))]
+    return [title, *paragraph(*how), *paragraph(phrases.kappa_remark(analysis)), *paragraph(budget(problem))]
 
 
 def _proof(analysis: Analysis) -> list[str]:
     solution = analysis.solution
     steps = "" if solution.iterations is None else f", {counted(solution.iterations, 'iteration')}"
     rows = [
+        ["problem in the paper", solution.equation, phrases.EQUATIONS[solution.equation]],
         [
             weighted("worst-case log-loss", analysis.problem),
             fixed(solution.objective, 9, UP),
@@ -88,6 +90,11 @@ def _proof(analysis: Analysis) -> list[str]:
         ],
         ["gap", gap(solution.gap or 0.0), f"within the tolerance of {solution.tol:g}"],
     ]
+    if solution.radius > 0:
+        lam = coefficients.significant(solution.lam, coefficients.digits_for(solution.gap))
+        rows.append(["lambda", lam, phrases.lambda_remark(solution)])
+    if analysis.settings.solution is not None:
+        steps += f", read from {Path(analysis.settings.solution).name}"
     verdict = "optimal, proved by the duality gap" if solution.optimal else "no optimum exists"
     title = f"Fit: {verdict} (solver {solution.solver} {solution.solver_version}{steps})"
     return [
@@ -155,6 +162,8 @@ def _test(analysis: Analysis) -> list[str]:
             [name, *ball, percent(score.ccr), *("none" if x is None else f"{x:.4f}" for x in measures)]
         )
     key = "DRLR is this fit, LR is plain logistic regression, and RLR is regularised regression."
+    if comparison.solutions["RLR"].coef is comparison.solutions["DRLR"].coef:
+        key += " Here RLR and DRLR are the same classifier."
     return [
         f"Test data: {counted(comparison.rows, 'row')}{', weighted' if tested.weighted else ''}",
         *table(rows),
@@ -187,22 +196,10 @@ def _coefficients(analysis: Analysis, top: int) -> list[str]:
 
 
 def _timing(analysis: Analysis) -> list[str]:
-    solution = analysis.solution
-    solves = {
-        solution.equation: ("fit", solution.timing.total),
-        "(10)": ("risk bounds", analysis.risk.timing.total),
-    }
-    here, paper = (
-        f"here, {counted(analysis.problem.n_rows, 'row')}",
-        f"paper, {PAPER_ROWS:,} rows, {PAPER_MACHINE}",
-    )
-    rows = [["step (equation)", here, paper]]
-    rows += [
-        [f"{name} {key}", f"{seconds:.3f}", f"{PAPER_SECONDS[key]:g}"]
-        for key, (name, seconds) in solves.items()
-    ]
+    headings, rows = phrases.solve_time_table(analysis)
+    times = table([[heading[0].lower() + heading[1:] for heading in headings], *rows], left=2)
     phases = ", ".join(f"{phase}~{seconds:.3f}" for phase, seconds in analysis.timing.items())
-    return ["Seconds", *table(rows), *(line.replace("~", " ") for line in paragraph(f"By phase: {phases}."))]
+    return ["Seconds", *times, *(line.replace("~", " ") for line in paragraph(f"By phase: {phases}."))]
 
 
 def render(analysis: Analysis, top: int = TOP) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from scipy.special import expit
 
+from ..core.results import PAPER_MACHINE, PAPER_ROWS, Solution
 from ..support.wording import DOWN, UP, counted, number, percent, quoted, rounded
 from .performance import is_weighted
 
@@ -21,6 +22,11 @@ NORMS = {
     1: "the changes in a row's features add up",
     2: "the straight-line distance between the row's old and new features",
     math.inf: "only the largest change in a row's features counts",
+}
+EQUATIONS = {
+    "(2)": "plain logistic regression",
+    "(3)": "regularised regression: features move, and no label flips",
+    "(7)": "robust regression: features move, and labels may flip",
 }
 STATUSES = {
     "optimal": "the gap is within the tolerance",
@@ -65,6 +71,38 @@ def budget(problem: Problem) -> str:
         return f"The adversary may {moves}, a few of them far or all of them a little. It may flip no labels."
     flips = share_of(min(problem.radius / problem.kappa, 1.0), "them", is_weighted(problem))
     return f"The adversary may {moves}, or flip the labels of {flips}, or do some of each."
+
+
+def kappa_remark(analysis: Analysis) -> str:
+    """Where kappa comes from, if cross-validation was free to allow label flips and did not."""
+    if analysis.settings.kappa != "cv" or not analysis.selection or analysis.selection.kappa < math.inf:
+        return ""
+    if analysis.problem.kappa == math.inf:
+        return "Label flips did not help. With every coefficient 0, only kappa inf rules them out."
+    return (
+        f"Label flips did not help, so kappa is {analysis.problem.kappa:g}, at which no flip pays on these "
+        "rows. The classifier and its error range are those of kappa inf."
+    )
+
+
+def lambda_remark(solution: Solution) -> str:
+    binds = "binds" if solution.norm_binds else "does not bind"
+    return f"the slope in the radius; the norm constraint {binds}"
+
+
+def solve_time_table(analysis: Analysis) -> tuple[list[str], list[list[str]]]:
+    """The headings and rows of a table of solve times: two columns of text, then seconds."""
+    headings = ["Problem", "Solver", f"Here, {counted(analysis.problem.n_rows, 'row')}"]
+    rows = [
+        [
+            f"{'risk bounds' if timed.equation == '(10)' else 'fit'} {timed.equation}",
+            timed.solver + ("" if timed.status == "optimal" else f" ({timed.status.replace('_', ' ')})"),
+            f"{timed.seconds:.3f}",
+            *([f"{timed.paper_seconds:g}"] if analysis.beside_paper else []),
+        ]
+        for timed in analysis.solve_times
+    ]
+    return headings + [f"Paper, {PAPER_ROWS:,} rows, {PAPER_MACHINE}"] * analysis.beside_paper, rows
 
 
 def tipping_table(audit: Audit) -> tuple[list[str], list[list[str]]]:

@@ -59,7 +59,9 @@ def test_the_papers_time_is_that_of_the_problem_solved():
         ({"radius": 0}, "fit (2) 2.1"),
     ):
         (cells,) = (
-            line.split() for line in report(["a"], **options).splitlines() if line.startswith("  fit (")
+            line.split()
+            for line in report(["a"], solver="ipopt", **options).splitlines()
+            if line.startswith("  fit (")
         )
         assert " ".join([*cells[:2], cells[-1]]) == row
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from pyomo_drlr import InputError, SolveError, TableEncoder, analyse
-from pyomo_drlr.workflows.analysis import solvers, steps
+from pyomo_drlr.workflows.analysis import fitting, solvers, steps
 
 NATIVE = {"solver": "native", "risk_solver": "native"}
 BALL = {"radius": 0.02, "kappa": 2, **NATIVE}
@@ -118,11 +118,11 @@ def test_one_positive_row_says_how_to_go_on():
 
 
 def test_only_a_solver_that_nobody_asked_for_gives_way(monkeypatch):
-    def solve(problem, solver, tol, options=None, tee=False, time_limit=None):
+    def solve(problem, solver, tol, options=None, tee=False, time_limit=None, start=None):
         return real(problem, solver, tol, {"max_iter": 1} if solver == "ipopt" else None)
 
-    real = steps.solve
-    monkeypatch.setattr(steps, "solve", solve)
+    real = fitting.solve
+    monkeypatch.setattr(fitting, "solve", solve)
     result = analyse(table(), radius=0.02, kappa=2)
     assert result.solution.solver == "native"
     assert any("takes over" in note for note in result.notes)

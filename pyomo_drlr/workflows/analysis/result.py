@@ -19,6 +19,7 @@ from .. import coefficients, phrases
 from ..auditing import Audit, examine
 from ..performance import BoundCheck, Estimate, Performance, effective_rows
 from ..saved_model import SavedModel
+from .fitting import SolveTime
 from .settings import Settings
 
 
@@ -35,6 +36,7 @@ class Analysis(Displayed):
         guarantee: The calibrated bounds, if a confidence was given.
         test, comparison: The encoded test rows, and the scores of LR, RLR and DRLR on them, if there are any.
         path: Fits at other radii and the same kappa, if they were asked for and are cheap.
+        solve_times: The seconds of each of the paper's problems that was solved.
         timing: Seconds per phase of the whole analysis.
         notes: What the user should know about the data and the result.
     """
@@ -51,12 +53,18 @@ class Analysis(Displayed):
     test: Problem | None
     comparison: Comparison | None
     path: tuple[Solution, ...]
+    solve_times: tuple[SolveTime, ...]
     timing: Timing
     notes: tuple[str, ...]
 
     def __repr__(self) -> str:
         objective = number(self.solution.objective, 6, UP)
         return f"Analysis({self.source!r}, {self.problem!r}, objective={objective})"
+
+    @property
+    def beside_paper(self) -> bool:
+        """Whether the times compare with the paper's: they were asked for, or a Pyomo solver did the fit."""
+        return self.settings.solution is None and (self.settings.paper or self.solution.solver != "native")
 
     @cached_property
     def audit(self) -> Audit:
@@ -151,6 +159,10 @@ class Analysis(Displayed):
             "risk": self.risk.to_dict(),
             **{name: part and part.to_dict() for name, part in optional.items()},
             "bound_checks": [asdict(check) for check in self.bound_checks],
+            "solve_times": [
+                asdict(timed) | {"paper_seconds": timed.paper_seconds if self.beside_paper else None}
+                for timed in self.solve_times
+            ],
             "timing": dict(self.timing),
             "notes": [*self.notes, *self.warnings],
         }
@@ -171,7 +183,7 @@ class Analysis(Displayed):
             (self.comparison, self.test, [*test, *self.test_warnings]),
         ]
         return (
-            html_paragraph(f"Read {self.sample.summary()}.", *self.notes)
+            html_paragraph(f"Read {self.sample.summary()}.", *self.notes, phrases.kappa_remark(self))
             + html_table(largest, coefficients.headings(problem))
             + html_paragraph(f"And {rest:,} more, in model.coefficients." if rest > 0 else "")
             + "".join(

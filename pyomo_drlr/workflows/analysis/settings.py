@@ -10,7 +10,19 @@ from typing import Any
 from ...core.ball import Ball
 from ...learning.guarantees import check_confidence
 from ...support.errors import InputError
+from ...support.files import StrPath
 from ...support.wording import option
+
+# The paper's setting for Ionosphere, and the solvers that stand in for its own.
+PAPER = {
+    "radius": 0.003,
+    "kappa": 1,
+    "norm": 1,
+    "scale": "none",
+    "fit_intercept": False,
+    "solver": "ipopt",
+    "risk_solver": "highs",
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +38,8 @@ class Settings:
         kappa: A number, "inf" or "cv".
         solver, risk_solver: None is IPOPT and HiGHS, or native where the problem is large.
         solver_options, tee, tol, time_limit: For the final fit. Resampling uses the native solver.
+        paper: Take the paper's setting wherever no other is given, and time (2) and (3) as well.
+        solution: Another solver's .sol file for the export of this same analysis, in place of the final fit.
         confidence: The probability at which to calibrate bounds for new data.
         with_path: Whether to fit the coefficient path as well, which the HTML report draws.
         with_model: Whether a Pyomo model will be built later. If none fits in memory, that is said at once.
@@ -50,6 +64,8 @@ class Settings:
     tee: bool = False
     tol: float = 1e-6
     time_limit: float | None = None
+    paper: bool = False
+    solution: StrPath | None = None
     confidence: float | None = None
     folds: int = 5
     seed: int = 0
@@ -57,6 +73,16 @@ class Settings:
     progress: bool = False
     with_path: bool = False
     with_model: bool = False
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Settings:
+        """The settings for these keywords, with the paper's as the defaults if they ask for that."""
+        if options.get("solution") is not None and (options.get("solver") or options.get("solver_options")):
+            raise InputError(
+                f"{option('solution')} takes the place of the final fit, so leave out {option('solver')} "
+                f"and {option('solver_options')}."
+            )
+        return cls(**{**(PAPER if options.get("paper") else {}), **options})
 
     def __post_init__(self) -> None:
         chosen = {"radius": self.radius in ("cv", "reliable"), "kappa": self.kappa == "cv"}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ...core.problem import Problem
@@ -17,6 +18,8 @@ from .settings import Settings
 
 def try_solvers(settings: Settings) -> None:
     """Refuse a solver that is unknown, missing, unfit for the model or given a wrong option, on four rows."""
+    if settings.solution is not None and not Path(settings.solution).is_file():
+        raise InputError(f"There is no file {settings.solution} to read the solution from.")
     problem = Problem([[0], [1], [2], [3]], [0, 1, 0, 1], 0.01, 1, settings.norm)
     with suppress(SolveError):  # limits and tolerances are judged on the real problem
         if settings.solver is not None or settings.solver_options:
@@ -39,9 +42,9 @@ def choose_solvers(problem: Problem, settings: Settings) -> tuple[Any, Any]:
         check_memory(training_bytes(problem), option("solver", "native"))
     if risk_solver != "native":
         check_memory(risk_bytes(problem), option("risk_solver", "native"))
-    if settings.with_model:
+    if settings.with_model or settings.solution is not None:
         try:
             check_memory(training_bytes(problem), option("save"))
         except InputError as error:
-            raise InputError(f"Too large to export or print. {error}") from None
+            raise InputError(f"Too large to export, print or read back. {error}") from None
     return solver, risk_solver

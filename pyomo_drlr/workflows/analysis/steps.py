@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 import os
-import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,21 +16,19 @@ from ...core.problem import Problem
 from ...core.results import Solution, Stopwatch
 from ...formulations.size import nonzeros
 from ...learning.candidates import default_radii
-from ...learning.evaluation import compare, tuned_rlr_radius
+from ...learning.evaluation import Comparison, compare, tuned_rlr_radius
 from ...learning.guarantees import guarantee, reliable_radius
 from ...learning.selection import Selection, fit_path, select
-from ...solvers.dispatch import solve
 from ...solvers.risk import risk_bounds
-from ...support.errors import InputError, NoOptimumError, SolveError
+from ...support.errors import InputError
 from ...support.wording import option
 from ..saved_model import SavedModel
+from .fitting import SolveTime, Tell, final_fit, kappa_without_flips, time_special_cases
 from .result import Analysis
 from .rows import Rows, held_out_rows, training_rows
 from .settings import Settings
 from .solvers import choose_solvers, try_solvers
 from .strays import clip_strays
-
-Tell: TypeAlias = Callable[[Iterable[str]], None]
 
 # Past these sizes, the path would cost more than the picture of it is worth.
 PATH_NONZEROS, PATH_RANK = 2_000_000, 1000
@@ -69,7 +67,11 @@ def _choose_ball(
     if radius == "reliable":
         with stopwatch.phase("calibrate"):
             radius = reliable_radius(problem.replace(kappa=kappa), **_resampling(rows, settings))
-    return problem.replace(radius=radius, kappa=kappa), selection
+    problem = problem.replace(radius=radius, kappa=kappa)
+    if settings.kappa == "cv" and kappa == math.inf:
+        with stopwatch.phase("cross-validate"):
+            problem = problem.replace(kappa=kappa_without_flips(problem))
+    return problem, selection
 
 
 def _baseline_radius(
@@ -84,24 +86,16 @@ def _baseline_radius(
     return problem.radius if tuned is None else tuned
 
 
-def _fit(problem: Problem, solver: Any, settings: Settings, stopwatch: Stopwatch, tell: Tell) -> Solution:
-    start = time.perf_counter()
-    try:
-        return solve(
-            problem,
-            solver,
-            settings.tol,
-            settings.solver_options,
-            settings.tee,
-            time_limit=settings.time_limit,
-        )
-    except SolveError as error:
-        asked = settings.solver is not None or settings.solver_options or settings.time_limit
-        if asked or solver == "native" or isinstance(error, NoOptimumError):
-            raise
-    stopwatch.add("abandoned solve", time.perf_counter() - start)
-    tell(["IPOPT, the default solver, did not reach a proved optimum, so the native solver takes over."])
-    return solve(problem, "native", settings.tol, tee=settings.tee)
+def _compare(
+    solution: Solution, problem: Problem, test: Problem, rlr_radius: float, known: Selection | None
+) -> Comparison:
+    """The test scores. A fit at which no flip pays is RLR's at its radius, which is not solved twice."""
+    ball = solution.ball if known is None else solution.ball.replace(kappa=known.kappa)
+    as_chosen = replace(solution, ball=ball)
+    comparison = compare(
+        problem, test.X, test.labels, test.weights, solution=as_chosen, rlr_radius=rlr_radius
+    )
+    return replace(comparison, solutions={**comparison.solutions, "DRLR": solution})
 
 
 def _path(problem: Problem) -> tuple[Solution, ...]:
@@ -123,7 +117,7 @@ def analyse(
         notify: Is given each note on the data as soon as it is known, ahead of the long work.
         options: The fields of ``Settings``, such as ``target``, ``radius`` and ``solver``.
     """
-    settings, stopwatch = Settings(**options), Stopwatch()
+    settings, stopwatch = Settings.of(options), Stopwatch()
     notes: list[str] = []
 
     def tell(messages: Iterable[str]) -> None:
@@ -149,7 +143,7 @@ def analyse(
                 encoding = encoder.fit(rows.sample.X, sample_weight=rows.weights).encoding_
                 problem = rows.problem(encoding, settings)
     solver, risk_solver = choose_solvers(problem, settings)
-    if notify and solver == "native" and settings.solver is None:
+    if notify and solver == "native" and settings.solver is None and settings.solution is None:
         notify(
             f"At this size the default solver is native. {option('solver', 'ipopt')} solves the Pyomo model, "
             "more slowly."
@@ -165,7 +159,7 @@ def analyse(
         tell(f"Test data: {note}" for note in test_rows.sample.notes)
 
     problem, selection = _choose_ball(problem, rows, settings, stopwatch)
-    solution = _fit(problem, solver, settings, stopwatch, tell)
+    solution = final_fit(problem, solver, settings, stopwatch, tell)
     if settings.radius == "cv" and not solution.coef.any():
         held = "" if rows.groups is None else " for unseen groups"
         found = f"Cross-validation found no fit that predicts clearly better{held}"
@@ -181,6 +175,13 @@ def analyse(
         time_limit=settings.time_limit,
     )
     stopwatch.add("risk", risk.timing.total)
+    times = []
+    if settings.solution is None:
+        if settings.paper:
+            with stopwatch.phase("special cases"):
+                times = time_special_cases(problem, solver, settings)
+        times.append(SolveTime.of(solution))
+    times.append(SolveTime("(10)", risk.solver, risk.timing.total, "optimal"))
 
     bounds, comparison = None, None
     path: tuple[Solution, ...] = ()
@@ -190,14 +191,7 @@ def analyse(
     if held_out is not None:
         with stopwatch.phase("test"):
             radius = _baseline_radius(problem, rows, settings, selection, tell)
-            comparison = compare(
-                problem,
-                held_out.X,
-                test_rows.sample.y,
-                held_out.weights,
-                solution=solution,
-                rlr_radius=radius,
-            )
+            comparison = _compare(solution, problem, held_out, radius, selection)
     if settings.with_path:
         with stopwatch.phase("path"):
             path = _path(problem)
@@ -214,6 +208,7 @@ def analyse(
         test=held_out,
         comparison=comparison,
         path=path,
+        solve_times=tuple(times),
         timing=stopwatch.timing(),
         notes=(*notes, *solution.notes, *(comparison.notes if comparison else ())),
     )

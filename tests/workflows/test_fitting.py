@@ -1,0 +1,73 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pyomo_drlr import Problem, RiskCurve, SolveError, analyse, load_ionosphere, solve
+from pyomo_drlr.workflows.analysis import fitting
+
+NATIVE = {"solver": "native", "risk_solver": "native"}
+
+
+def ionosphere():
+    X, y = load_ionosphere()
+    return X.assign(label=y)
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_the_finite_kappa_leaves_the_optimum_and_the_risk_curve_as_they_are(seed):
+    rng = np.random.default_rng(seed)
+    X, unit = rng.standard_t(3, size=(60, 3)), 10.0 ** rng.integers(-3, 4)
+    y, norm = X[:, 0] + rng.logistic(size=60) > 0.5, (1, 2, math.inf)[seed % 3]
+    problem = Problem(unit * X, y, 0.02 * unit, math.inf, norm, fit_intercept=bool(seed % 2))
+    finite = problem.replace(kappa=fitting.kappa_without_flips(problem))
+    assert f"{finite.kappa:e}"[:8] in ("1.000000", "2.000000", "5.000000")
+    first, second = (solve(case, "native", 1e-9) for case in (problem, finite))
+    assert second.objective == pytest.approx(first.objective, abs=2e-9)
+    radii = unit * np.geomspace(1e-3, 10, 20)
+    without, within = (RiskCurve(case, second.coef, second.intercept) for case in (problem, finite))
+    assert within.worst(radii) == pytest.approx(without.worst(radii))
+    assert within.best(radii) == pytest.approx(without.best(radii))
+
+
+def test_no_finite_kappa_rules_out_flips_when_every_coefficient_is_zero():
+    assert fitting.kappa_without_flips(Problem([[0], [1], [2]], [0, 1, 1], radius=100)) == math.inf
+
+
+def test_a_fit_at_which_no_flip_pays_is_scored_as_rlr():
+    table = ionosphere()
+    result = analyse(table, test=table[::3], **NATIVE)
+    assert result.selection.kappa == math.inf > result.problem.kappa == result.model.kappa
+    fits, scores = result.comparison.solutions, result.comparison.scores
+    assert (fits["RLR"].kappa, fits["DRLR"].kappa) == (math.inf, result.problem.kappa)
+    assert scores["RLR"] == scores["DRLR"]
+
+
+def test_the_printed_digits_of_a_native_fit_are_ipopts():
+    ball = {"radius": 0.02, "kappa": 5, "risk_solver": "native"}
+    native = analyse(ionosphere(), solver="native", **ball).solution
+    exact = analyse(ionosphere(), solver="ipopt", tol=1e-9, **ball).solution
+    assert native.coef == pytest.approx(exact.coef, rel=5e-5, abs=1e-8)
+    assert native.tol == 1e-6
+
+
+def test_a_rare_levels_odds_ratio_is_that_of_its_counts():
+    # One categorical column is a saturated model, so plain regression gives each level its own odds.
+    counts = {("common", 0): 200_000, ("common", 1): 100_000, ("rare", 0): 1, ("rare", 1): 11}
+    table = pd.DataFrame([(*key, count) for key, count in counts.items()], columns=["g", "y", "n"])
+    model = analyse(table, target="y", weights="n", radius=0, **NATIVE).model
+    common, rare = model.decision_function(pd.DataFrame({"g": ["common", "rare"]}))
+    assert math.exp(rare - common) == pytest.approx(22, rel=2e-4)
+
+
+def test_a_polish_that_cannot_be_proved_keeps_the_first_fit(monkeypatch):
+    def only_first(*arguments, start=None, **options):
+        if start is not None:
+            raise SolveError("no proof")
+        return solve(*arguments, **options)
+
+    monkeypatch.setattr(fitting, "solve", only_first)
+    result = analyse(ionosphere(), radius=0.02, kappa=5, **NATIVE)
+    assert "polish" in result.timing
+    assert result.solution.objective == solve(result.problem, "native").objective
