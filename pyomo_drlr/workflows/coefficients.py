@@ -14,6 +14,8 @@ from ..tables.encoding.mapping import Encoding
 from .phrases import weighted
 
 DIGITS = 4
+# Even at the smallest gaps, a coefficient times its standard deviation can be a few millionths off.
+FINEST_PLACE = 5
 CATEGORY_REMARK = (
     "For a column with more than two categories, divide one category's odds ratio by another's to compare "
     "the two."
@@ -58,7 +60,10 @@ def coefficient_rows(
     """The most influential features, in the file's units. Coefficients of 0 come last."""
     ranks = np.lexsort((coef == 0, -np.abs(effect)))[:limit]
     slopes = encoding.coefficient_table(coef)["coefficient"].iloc[ranks]
-    return [
-        [str(name), significant(slope, digits), odds_ratio(slope, digits), significant(size, min(digits, 3))]
-        for (name, slope), size in zip(slopes.items(), effect[ranks], strict=True)
-    ]
+    rows = []
+    for (name, slope), size in zip(slopes.items(), effect[ranks], strict=True):
+        known = min(digits, max(math.floor(math.log10(abs(size) or 1)) + 1 + FINEST_PLACE, 1))
+        rows.append(
+            [str(name), significant(slope, known), odds_ratio(slope, known), significant(size, min(known, 3))]
+        )
+    return rows

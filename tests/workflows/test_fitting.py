@@ -1,10 +1,12 @@
 import math
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from pyomo_drlr import Problem, RiskCurve, SolveError, analyse, load_ionosphere, solve
+from pyomo_drlr.workflows import coefficients
 from pyomo_drlr.workflows.analysis import fitting
 
 NATIVE = {"solver": "native", "risk_solver": "native"}
@@ -46,10 +48,19 @@ def test_a_fit_at_which_no_flip_pays_is_scored_as_rlr():
 
 def test_the_printed_digits_of_a_native_fit_are_ipopts():
     ball = {"radius": 0.02, "kappa": 5, "risk_solver": "native"}
-    native = analyse(ionosphere(), solver="native", **ball).solution
-    exact = analyse(ionosphere(), solver="ipopt", tol=1e-9, **ball).solution
-    assert native.coef == pytest.approx(exact.coef, rel=5e-5, abs=1e-8)
-    assert native.tol == 1e-6
+    native = analyse(ionosphere(), solver="native", **ball)
+    exact = analyse(ionosphere(), solver="ipopt", tol=1e-9, **ball).model.coefficients["coefficient"]
+    model, effects = native.model, coefficients.effects(native.problem, native.model.coef)
+    for name, printed, *_ in coefficients.coefficient_rows(model.encoding, model.coef, effects, 33):
+        last_place = 10.0 ** Decimal(printed).as_tuple().exponent
+        assert abs(float(printed) - exact[name]) < 0.7 * last_place, name
+    assert native.solution.tol == 1e-6
+
+
+def test_a_polished_sparse_fit_keeps_its_zeros():
+    result = analyse(ionosphere(), radius=0.03, kappa=10, norm="inf", **NATIVE)
+    assert result.solution.gap <= 1e-10
+    assert (result.solution.coef == 0).tolist() == (solve(result.problem, "native").coef == 0).tolist()
 
 
 def test_a_rare_levels_odds_ratio_is_that_of_its_counts():

@@ -23,9 +23,9 @@ Tell: TypeAlias = Callable[[Iterable[str]], None]
 # The gap bounds the objective, in which a rare category weighs little. Its coefficient needs a far smaller
 # gap for the digits that are printed. IPOPT overshoots the tolerance anyway; the native solver stops at it.
 # The second factor is for coefficients near 0. Rounding can put it out of reach, so it is tried apart.
-POLISH_FACTORS = (1e-4, 1e-7)
-POLISH_FLOOR = 1e-13  # below this, a gap is mostly rounding
-POLISH_STEPS = 15  # a polish that succeeds takes a few; this limits the cost of one that cannot
+POLISH_FACTORS = (1e-4, 1e-6)
+POLISH_FLOOR = 1e-12  # below this, a gap is mostly rounding
+POLISH_STEPS = 10  # a polish that succeeds takes a few; this limits the cost of one that cannot
 # Room above the furthest row, so that no flip pays for any solver's slightly different coefficients either.
 KAPPA_HEADROOM = 1.25
 
@@ -107,7 +107,7 @@ class SolveTime:
 
 def time_special_cases(problem: Problem, solver: Any, settings: Settings) -> list[SolveTime]:
     """Solve (2) and (3) on the problem's rows, where the problem is not that case itself."""
-    times = []
+    times: list[SolveTime] = []
     for case in (problem.replace(radius=0.0), problem.replace(kappa=math.inf)):
         equation, start = case.ball.equation, time.perf_counter()
         if equation in (problem.ball.equation, *(timed.equation for timed in times)):
