@@ -10,19 +10,21 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..core.arrays import Vector
+from ..core.arrays import Matrix, Vector
 from ..core.loss import log_loss
-from ..core.results import Solution
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):
     """Predicts from ``coef_``, ``intercept_`` and ``classes_``, in the shapes that scikit-learn uses."""
 
-    def _adopt(self, solution: Solution, classes: NDArray[Any]) -> Self:
-        self.classes_ = classes
-        self.coef_ = solution.coef[None, :].copy()
-        self.intercept_ = np.array([solution.intercept])
+    def _adopt(self, coef: Vector, intercept: float, classes: NDArray[Any]) -> Self:
+        self.classes_, self.coef_, self.intercept_ = classes, coef[None, :].copy(), np.array([intercept])
         return self
+
+    def _features(self, X: Any) -> Matrix:
+        """The matrix that ``coef_`` applies to."""
+        check_is_fitted(self)
+        return validate_data(self, X, accept_sparse="csr", reset=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -39,9 +41,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> Vector:
         """The log-odds of ``classes_[1]``."""
-        check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", reset=False)
-        return np.asarray(X @ self.coef_[0] + self.intercept_[0], dtype=np.float64)
+        return np.asarray(self._features(X) @ self.coef_[0] + self.intercept_[0], dtype=np.float64)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The more likely class; ``classes_[0]`` on a tie."""

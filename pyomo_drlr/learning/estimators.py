@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -11,13 +12,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core import validation
+from ..core.arrays import Matrix
 from ..core.problem import Problem
 from ..core.results import RiskBounds
 from ..solvers.dispatch import solve
-from ..support.errors import InputError
+from ..support.errors import InputError, SolveError
 from .classifier import LinearClassifier
+from .evaluation import stand_in
 from .selection import select
-from .strays import warn_of, with_strays_clipped
+from .strays import Repairs, warn_of
 from .weights import class_weighted
 
 # Without tuning, the adversary may flip one row's label, or move the rows by as much in all. Like
@@ -44,6 +47,10 @@ class _RobustClassifier(LinearClassifier):
     tol: float
     solver_options: dict[str, Any] | None
 
+    def _features(self, X: Any) -> Matrix:
+        # An estimator whose coefficients were set by hand has no repairs.
+        return getattr(self, "repairs_", Repairs()).filled(super()._features(X))
+
     def _validated(self, X: Any, y: Any) -> tuple[Any, Any]:
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
         check_classification_targets(y)
@@ -66,16 +73,17 @@ class _RobustClassifier(LinearClassifier):
             feature_names=getattr(self, "feature_names_in_", None),
         )
 
-    def _solve(self, problem: Problem, label_type: Any) -> Self:
+    def _solve(self, problem: Problem, repairs: Repairs, label_type: Any) -> Self:
         weighted = class_weighted(problem, self.class_weight)
         self.solution_ = solve(weighted, self.solver, self.tol, self.solver_options)
-        self.radius_, self.kappa_ = problem.radius, problem.kappa
-        return self._adopt(self.solution_, np.array(problem.classes, dtype=label_type))
+        self.radius_, self.kappa_, self.repairs_ = problem.radius, problem.kappa, repairs
+        return self._adopt(*repairs.classifier(self.solution_), np.array(problem.classes, dtype=label_type))
 
     def _in_fitted_ball(self, X: Any, y: Any, sample_weight: Any) -> Problem:
         check_is_fitted(self)
         X, y = validate_data(self, X, y, accept_sparse="csr", reset=False)
-        return self._problem(X, y, sample_weight, self.classes_.tolist()).with_ball(self.solution_.ball)
+        problem = self._problem(self.repairs_.as_fitted(X), y, sample_weight, self.classes_.tolist())
+        return problem.with_ball(self.solution_.ball)
 
     def problem(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Problem:
         """The training problem on these rows in the fitted ball, for ``guarantee`` or ``build_model``.
@@ -100,7 +108,7 @@ class _RobustClassifier(LinearClassifier):
         from ..solvers.risk import risk_bounds
 
         problem = self._in_fitted_ball(X, y, sample_weight).replace(radius=radius)
-        return risk_bounds(problem, self.coef_, self.intercept_[0], solver)
+        return risk_bounds(problem, self.solution_.coef, self.solution_.intercept, solver)
 
 
 class DRLogisticRegression(_RobustClassifier):
@@ -147,13 +155,14 @@ class DRLogisticRegression(_RobustClassifier):
         X, y = self._validated(X, y)
         radius = _default_radius(len(y), sample_weight) if self.radius is None else self.radius
         problem = self._problem(X, y, sample_weight)
-        return self._solve(problem.replace(radius=radius, kappa=self.kappa), y.dtype)
+        return self._solve(problem.replace(radius=radius, kappa=self.kappa), Repairs(), y.dtype)
 
 
 class DRLogisticRegressionCV(_RobustClassifier):
     """``DRLogisticRegression`` with the radius and kappa chosen by cross-validation, then fitted on all rows.
 
-    A stray cell, far from the rest of its column, is fitted as the nearest other value, with a warning.
+    An extreme cell, such as 9999 among ages, is named in a warning and read as its column's mean. The limits
+    found for that column apply to all later rows too, in predictions and in ``problem``.
 
     Args:
         radii, kappas, cv, scoring, n_jobs, random_state: As in ``cross_validate``.
@@ -163,6 +172,7 @@ class DRLogisticRegressionCV(_RobustClassifier):
 
     Attributes:
         radius_, kappa_: The choice.
+        repairs_: The limits of the columns that had extreme cells.
         selection_: The ``Selection``, with the grid and its scores.
         coef_, intercept_, classes_, solution_: As in ``DRLogisticRegression``.
     """
@@ -205,8 +215,11 @@ class DRLogisticRegressionCV(_RobustClassifier):
     ) -> Self:
         """Choose the ball, and solve problem (7) in it. Rows of one group stay in one fold."""
         X, y = self._validated(X, y)
-        problem, strays = with_strays_clipped(self._problem(X, y, sample_weight))
-        warn_of(strays, problem, "Each is fitted as the nearest other value of its column.")
+        problem = self._problem(X, y, sample_weight)
+        repairs = Repairs.of(problem)
+        warn_of(repairs.strays, problem, "They are read as their column's mean, here and in new rows.")
+        if repairs.strays:
+            problem = self._problem(repairs.as_fitted(X), y, sample_weight)
         choice = select(
             problem,
             sample_weight,
@@ -220,10 +233,13 @@ class DRLogisticRegressionCV(_RobustClassifier):
             n_jobs=self.n_jobs,
             progress=self.verbose,
         )
-        self.selection_ = replace(choice, strays=strays + choice.strays)
-        return self._solve(problem.replace(radius=choice.radius, kappa=choice.kappa), y.dtype)
-
-    def problem(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Problem:
-        """The training problem on these rows in the fitted ball, with weights and strays as in ``fit``."""
-        problem = with_strays_clipped(self._in_fitted_ball(X, y, sample_weight))[0]
-        return class_weighted(problem, self.class_weight)
+        self.selection_ = replace(choice, strays=repairs.strays + choice.strays)
+        problem = problem.replace(radius=choice.radius, kappa=choice.kappa)
+        try:
+            return self._solve(problem, repairs, y.dtype)
+        except SolveError as error:
+            if choice.radius or len(choice.radii) == 1 or error.solution is None:
+                raise
+            slight, note = stand_in(problem, error.solution)
+        warnings.warn(f"Cross-validation chose radius 0. {note}", stacklevel=2)
+        return self._solve(slight, repairs, y.dtype)

@@ -25,10 +25,8 @@ from .scoring import is_right
 from .selection import Selection, fit_path, select
 
 CVAR_LEVEL = 0.05
-SEPARABLE_NOTE = (
-    "The training rows are separable, wholly or in part, so LR has no optimum. The fit at the slight radius "
-    "{:g} stands in for it."
-)
+_SEPARABLE = "The training rows are separable, wholly or in part, so LR has no optimum."
+_UNPROVED = "LR's optimum cannot be proved, as when a column is a combination of others up to rounding."
 
 
 @dataclass(frozen=True)
@@ -64,11 +62,16 @@ def cvar(losses: ArrayLike, level: ArrayLike = CVAR_LEVEL, weights: ArrayLike | 
 
 
 def _auc(decisions: Vector, positive: Any, weights: Vector) -> float | None:
-    from sklearn.metrics import roc_auc_score
+    """The chance that a positive row outranks a negative one, with ties counting half.
 
-    if np.unique(positive[weights > 0]).size < 2:
+    It equals scikit-learn's ``roc_auc_score``, whose import would add a second to an audit.
+    """
+    rank = np.unique(decisions, return_inverse=True)[1]
+    positives, negatives = np.bincount(rank, weights * positive), np.bincount(rank, weights * ~positive)
+    if not (positives.any() and negatives.any()):
         return None
-    return float(roc_auc_score(positive, decisions, sample_weight=weights))
+    below = (np.cumsum(negatives) - negatives / 2) / negatives.sum()
+    return min(float(np.average(below, weights=positives)), 1.0)
 
 
 def scores(margins: ArrayLike, weights: ArrayLike | None = None, *, y: ArrayLike | None = None) -> Scores:
@@ -102,11 +105,7 @@ class Comparison(Displayed):
     margins: dict[str, Vector]
     scores: dict[str, Scores]
     rows: int
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        radius = self.solutions["LR"].radius
-        return (SEPARABLE_NOTE.format(radius),) if radius else ()
+    notes: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """The comparison as strict JSON values."""
@@ -129,6 +128,17 @@ def tuned_rlr_radius(problem: Problem, selector: Callable[..., Selection]) -> fl
         return selector(problem, kappas=[math.inf]).radius
     except TooFewRowsError:
         return None
+
+
+def stand_in(problem: Problem, failed: Solution) -> tuple[Problem, str]:
+    """The problem at a slight radius, in place of a fit at radius 0 that ``failed``, and a note saying so.
+
+    The point where that fit's solver stopped is arbitrary.
+    """
+    (slight,) = rounded(default_radii(problem, problem.n_rows)[-1:] / 10)
+    cause = _SEPARABLE if failed.status == "no_optimum" else _UNPROVED
+    note = f"{cause} The fit at the slight radius {slight:g} stands in for it."
+    return problem.replace(radius=slight, kappa=math.inf), note
 
 
 def compare(
@@ -174,12 +184,13 @@ def compare(
     # One model solved twice would differ within tol, and could classify a row differently.
     same = robust.optimal and (robust.radius, robust.kappa) == (rlr_radius, math.inf)
     plain, *own = fit_path(problem.replace(kappa=math.inf), [0.0] if same else [0.0, rlr_radius], tol=tol)
-    if not plain.optimal:  # the point where its solver stopped is arbitrary, and unfair to the baseline
-        (slight,) = rounded(default_radii(problem, problem.n_rows)[-1:] / 10)
-        plain = solve(problem.replace(radius=slight, kappa=math.inf), "native", tol)
-    solutions = {"LR": plain, "RLR": own[0] if own else robust, "DRLR": robust}
+    notes: tuple[str, ...] = ()
+    if not plain.optimal:
+        slight, note = stand_in(problem, plain)
+        plain, notes = solve(slight, "native", tol), (note,)
+    solutions = {"LR": plain, "RLR": robust if same else own[0] if rlr_radius else plain, "DRLR": robust}
     margins = {
         name: test.margins(*test.classifier(fit.coef, fit.intercept)) for name, fit in solutions.items()
     }
     scored = {name: scores(values, test.weights, y=test.y) for name, values in margins.items()}
-    return Comparison(solutions, margins, scored, test.n_rows)
+    return Comparison(solutions, margins, scored, test.n_rows, notes)

@@ -6,7 +6,6 @@ Rows are dealt to folds in *blocks*, which count as independent draws: a group, 
 from __future__ import annotations
 
 import math
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
@@ -19,12 +18,9 @@ from ..core.arrays import Indices, Vector
 from ..core.copies import distinct_rows
 from ..core.problem import Problem
 from ..support.errors import InputError
-from ..support.wording import percent
 from .repeats import independent_draws
 
 _MOST_COPIES = 2_000_000  # larger counts are dealt in bundles
-# Beside a group with more of the rows than this, too few are left to train on, or to judge its fit by.
-LARGEST_GROUP_SHARE = 0.8
 
 
 class TooFewRowsError(InputError):
@@ -158,23 +154,6 @@ def _group_numbers(groups: Any, n_rows: int, rows: Indices) -> Indices:
         if (values == values).all():  # NaN is not
             return np.unique(values[rows], return_inverse=True)[1]
     raise InputError("groups has missing values, or mixes text and numbers.")
-
-
-def without_dominant_group(problem: Problem, weights: Vector, groups: Any) -> Indices:
-    """The rows' group numbers, with a group that holds nearly all rows broken into its distinct rows."""
-    rows = np.flatnonzero(weights)
-    numbers = np.zeros(problem.n_rows, dtype=np.intp)
-    numbers[rows] = _group_numbers(groups, problem.n_rows, rows)
-    shares = np.bincount(numbers[rows]) / len(rows)
-    if shares.max() > LARGEST_GROUP_SHARE:
-        members = rows[numbers[rows] == shares.argmax()]
-        numbers[members] = len(shares) + distinct_rows(problem.X, problem.y, members)[0]
-        warnings.warn(
-            f"One group holds {percent(shares.max())} of the rows, which leaves too few to cross-validate "
-            "with. Its rows are spread over the folds.",
-            stacklevel=4,
-        )
-    return numbers
 
 
 def stratified(blocks: Blocks, y: Vector, n_folds: Any, rng: np.random.Generator) -> list[Fold]:

@@ -41,9 +41,8 @@ def _expected_counts(X: Matrix, counts: Vector) -> Vector:
     for start in range(0, X.shape[1], step):
         cells = sp.coo_array(columns[:, start : start + step])
         cells.eliminate_zeros()
-        value = np.unique(cells.col + 1j * cells.data, return_inverse=True)[
-            1
-        ]  # numbers (column, value) pairs
+        pairs = cells.col + 1j * cells.data  # (column, value) as one number that sorts
+        value = np.unique(pairs, return_inverse=True)[1]
         log_value = np.log(np.bincount(value, shares[cells.row]))
         log_zero = np.log(np.maximum(1 - np.bincount(cells.col, shares[cells.row]), 1e-12))
         logs += log_zero.sum() + np.bincount(cells.row, log_value[value] - log_zero[cells.col], len(logs))

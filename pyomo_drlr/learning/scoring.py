@@ -126,7 +126,7 @@ class Scoring:
         names = np.array(test.classes if test.classes[0] < test.classes[1] else (0, 1))
         labels = names[(test.y > 0).astype(np.intp)]
         extra = {"sample_weight": weights} if self.passes_weights else {}
-        models = (LinearClassifier()._adopt(solution, names) for solution in solutions)
+        models = (LinearClassifier()._adopt(fit.coef, fit.intercept, names) for fit in solutions)
         return np.array([self.scorer(model, test.X, labels, **extra) for model in models], dtype=np.float64)
 
 

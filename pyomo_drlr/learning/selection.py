@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral, Real
@@ -18,10 +20,11 @@ from ..solvers.dispatch import solve, solve_path
 from ..support import parallel
 from ..support.display import Displayed, html_attributes
 from ..support.errors import InputError, NoOptimumError, SolveError
+from ..support.wording import percent
 from .candidates import candidates, rounded
-from .folds import Blocks, Fold, TooFewRowsError, from_splitter, generator, stratified, without_dominant_group
+from .folds import Blocks, Fold, TooFewRowsError, from_splitter, generator, stratified
 from .scoring import FoldScores, Scoring, choose
-from .strays import Stray, find_strays, warn_of
+from .strays import Repairs, Stray, warn_of
 from .weights import class_factors, class_weighted, given_weights
 
 FOLD_TOL = 1e-5
@@ -33,6 +36,8 @@ TALL_ROWS = 20_000
 TALL_ROWS_PER_FEATURE = 200
 FEWEST_GROUPS_DRAWN = 200
 DEFAULT_FOLDS = 5
+# Beside a group with more of the rows than this, too few are left to train on, or to judge its fit by.
+LARGEST_GROUP_SHARE = 0.8
 
 
 def _reached(problem: Problem, solver: Any, tol: float, excused: type[SolveError]) -> Solution:
@@ -52,7 +57,10 @@ def fit_path(
     tol: float = FOLD_TOL,
     excused: type[SolveError] = NoOptimumError,
 ) -> list[Solution]:
-    """``solve_path``, except that a fit that ends in an ``excused`` error gives the point that it reached."""
+    """``solve_path``, except that a fit that ends in an ``excused`` error gives the point that it reached.
+
+    At radius 0 any error is excused, since a fit on separable rows or collinear columns cannot be proved.
+    """
     radii = np.asarray(radii, dtype=np.float64).tolist()
     kappas = [problem.kappa] if kappas is None else np.asarray(kappas, dtype=np.float64).tolist()
     positive = [radius for radius in radii if radius != 0]
@@ -63,7 +71,7 @@ def fit_path(
         fits = [_reached(ball, solver, tol, excused) for ball in balls]
     if len(positive) == len(radii):
         return fits
-    plain, robust = _reached(problem.replace(radius=0.0), solver, tol, excused), iter(fits)
+    plain, robust = _reached(problem.replace(radius=0.0), solver, tol, SolveError), iter(fits)
     return [next(robust) if radius else plain for _ in kappas for radius in radii]
 
 
@@ -135,8 +143,7 @@ class Selection(Displayed):
         best_radii: The radius that would be chosen at each kappa.
         error: The choice's error rate on the rows held out. Having been chosen on them, it is a little low.
         rows: How many rows took part, which on tall data is fewer than were given.
-        strays: The cells that lie far from the rest of their column, each with ``row``, ``column``, ``value``
-            and the ``nearest`` ordinary value. They had no say in the choice.
+        strays: The extreme cells, each with ``row``, ``column`` and ``value``. They had no say in the choice.
     """
 
     radii: Vector
@@ -191,13 +198,12 @@ class Selection(Displayed):
 
 
 def _without_strays(problem: Problem, weights: Vector) -> tuple[Vector, tuple[Stray, ...]]:
-    """The weights with 0 for the rows that have a stray cell, and those cells."""
-    strays, kept = find_strays(problem.X, weights), weights.copy()
+    """The weights with 0 for the rows that have an extreme cell, and those cells."""
+    strays, kept = Repairs.of(problem).strays, weights.copy()
     kept[[stray.row for stray in strays]] = 0.0
-    for members in (problem.y == sign for sign in np.unique(problem.y)):
-        if 2 * np.count_nonzero(kept[members]) <= np.count_nonzero(weights[members]):
-            kept[members] = weights[members]  # extreme values are what marks this class
-    return kept, tuple(stray for stray in strays if not kept[stray.row])
+    if (2 * np.bincount(problem.y > 0, kept > 0) <= np.bincount(problem.y > 0, weights > 0)).any():
+        return weights, ()  # in many columns, they are in most rows
+    return kept, strays
 
 
 def _drawn(whole: Blocks, problem: Problem, grouped: bool, rng: np.random.Generator) -> Blocks:
@@ -212,6 +218,18 @@ def _with_radius_factor(fold: Fold) -> Fold:
     """Few or uneven groups can leave a fold few training rows, which need a larger radius than the sample."""
     share = len(fold.train) / (len(fold.train) + len(fold.test))
     return replace(fold, radius_factor=max(1.0, (1 - 1 / DEFAULT_FOLDS) / share))
+
+
+def _radius_without_folds(problem: Problem, radii: Vector, n_draws: int) -> float:
+    """The largest radius at which the penalty, summed over the rows, has fallen to a nat per feature.
+
+    That is the empirical Bayes estimate, for a prior whose log-density is the penalty. The penalty is 0 where
+    beta vanishes too, so the search starts from its peak.
+    """
+    fits = fit_path(problem, radii, [math.inf], excused=SolveError)
+    penalties = n_draws * radii * [problem.ball.dual_norm(fit.coef) for fit in fits]
+    falling = np.arange(len(radii)) >= penalties.argmax()
+    return float(radii[falling & (penalties <= problem.n_features)].max(initial=radii[-1]))
 
 
 def select(
@@ -247,11 +265,13 @@ def select(
         problem = problem.take(slice(None), weights)
     own_radii, own_kappas = radii is None or isinstance(radii, Integral), kappas is None
 
+    dominant = False
     if cv is None or isinstance(cv, Real):
-        groups = None if groups is None else without_dominant_group(problem, weights, groups)
         whole = Blocks.of(problem, weights, groups)
+        share = np.bincount(whole.block).max() / len(whole.block)
+        dominant = groups is not None and own_radii and share > LARGEST_GROUP_SHARE
         # Drawn rows carry weights, which a scorer of the user's own does not expect.
-        blocks = whole if callable(scoring) else _drawn(whole, problem, groups is not None, rng)
+        blocks = whole if callable(scoring) or dominant else _drawn(whole, problem, groups is not None, rng)
         folds = stratified(blocks, problem.y, DEFAULT_FOLDS if cv is None else cv, rng)
         if groups is not None and own_radii:
             folds = [_with_radius_factor(fold) for fold in folds]
@@ -269,7 +289,16 @@ def select(
     factors = class_factors(problem, class_weight)
     weighted = sample_weight is not None or len(blocks) < len(whole)
     judge = Scoring.of(scoring, weighted, factors, n_draws)
-    radii, kappas = candidates(class_weighted(problem, class_weight), radii, kappas, n_draws)
+    training = class_weighted(problem, class_weight)
+    radii, kappas = candidates(training, radii, kappas, n_draws)
+    if dominant:
+        radii = np.array([_radius_without_folds(training, radii, n_draws)])
+        kappas = kappas[:1] if own_kappas else kappas
+        warnings.warn(
+            f"One group holds {percent(share)} of the rows, which leaves too few to choose a radius by. "
+            "It is estimated from the fit on all rows, and the folds only score it.",
+            stacklevel=3,
+        )
     resampler = Resampler(
         problem, radii, kappas, solver, tol, factors, preprocessor, raw if preprocessor is not None else None
     )
@@ -338,8 +367,7 @@ def cross_validate(
         cv: A number of stratified, shuffled folds; a scikit-learn splitter; or (train, test) pairs.
             With a number and a named score, tall data is thinned to 20,000 rows, or 200 per feature if that
             is more, and the default radii are then scaled down to suit all the rows.
-        groups: Rows of one group stay in one fold, unless it holds over 80% of them. A splitter is
-            given the groups.
+        groups: Rows of one group stay in one fold. A splitter is given the groups.
         scoring: A scikit-learn scorer or its name. Ties go to the lower log-loss.
         solver, tol: For the fits in the folds.
         random_state: The seed of the folds.

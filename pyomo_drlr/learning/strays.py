@@ -1,75 +1,130 @@
-"""Find cells that lie far from the rest of their column, such as one 9999 among ages.
-
-The loss of a misclassified row grows with its distance, so one such cell can cancel its column's coefficient
-at every radius, and outweigh all other rows in a held-out score.
-"""
+"""Extreme cells in a matrix of features: name them, and treat them as missing, as a table's encoder does."""
 
 from __future__ import annotations
 
-import math
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
 
-from ..core.arrays import Matrix, Vector
+from ..core.arrays import Matrix, Vector, dense
+from ..core.extremes import ordinary_intervals
 from ..core.problem import Problem
+from ..core.results import Solution
 from ..support.wording import listed, number, quoted
 
-FEWEST_ROWS = 20  # fewer do not show a column's range
-LARGEST_SHARE = 0.01  # of the rows, at each end of a column; more are a part of its distribution
-# A stray is cut off from the other values by a gap wider than their range. Long tails have wide gaps of their
-# own, so the gap must be TAIL_ALLOWANCE * range / interquartile range times the range, and at most WIDEST_GAP
-# times. For a normal column that comes to 8 to 10 standard deviations from the mean.
-TAIL_ALLOWANCE = 0.25
-WIDEST_GAP = 20.0
-_CHUNK_CELLS = 1 << 20
+# How near to 1 a standardised column's deviation is, and its mean to 0. It allows for dividing by rows - 1.
+STANDARDISED_WITHIN = 0.01
 
 
 @dataclass(frozen=True)
 class Stray:
-    """A stray cell, and the nearest ordinary value of its column. Positions count from 0."""
+    """An extreme cell. Positions count from 0."""
 
     row: int
     column: int
     value: float
-    nearest: float
 
 
-def _upper_limits(ordered: Vector, most: int) -> Vector:
-    """The largest ordinary value of each sorted column. Up to ``most`` values can lie above it."""
-    count = len(ordered)
-    quartiles = ordered[3 * count // 4] - ordered[count // 4]
-    top = ordered[-most - 1 :]
-    spans = top[:-1] - ordered[most]  # the lower end may have strays too
-    # A value that only a few rows have, in an otherwise constant column, is a rare flag: its span is 0.
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        least = 1 + FEWEST_ROWS / count  # the range of a few rows is too narrow
-        multiples = np.clip(TAIL_ALLOWANCE * spans / quartiles, least, WIDEST_GAP)
-    cut = (spans > 0) & (np.diff(top, axis=0) > multiples * spans)
-    return np.where(cut.any(axis=0), top[cut.argmax(axis=0), np.arange(top.shape[1])], top[-1])
+@dataclass(frozen=True)
+class ColumnRepair:
+    """Cells outside [low, high] are read as ``mean``. The fit then sees (cell - offset) / scale."""
+
+    column: int
+    low: float
+    high: float
+    mean: float
+    offset: float
+    scale: float
+
+    def filled(self, cells: Vector) -> Vector:
+        return np.where((cells < self.low) | (cells > self.high), self.mean, cells)
+
+    def as_fitted(self, cells: Vector) -> Vector:
+        return (self.filled(cells) - self.offset) / self.scale
 
 
-def find_strays(X: Matrix, weights: Vector) -> tuple[Stray, ...]:
-    """The stray cells among the rows of positive weight. Shifting or scaling a column changes nothing."""
-    rows = np.flatnonzero(weights)
-    if len(rows) < FEWEST_ROWS:
-        return ()
-    columns, most = np.arange(X.shape[1]), math.ceil(LARGEST_SHARE * len(rows))
-    if sp.issparse(X):  # a column that is nearly all zeros has no range to compare with
-        X = sp.csc_array(X)
-        columns = columns[np.diff(X.indptr) > most]
-    found, step = [], max(1, _CHUNK_CELLS // len(rows))
-    for start in range(0, len(columns), step):
-        chunk = columns[start : start + step]
-        block = (X[:, chunk].toarray() if sp.issparse(X) else X[:, chunk])[rows]
-        ordered = np.sort(block, axis=0)
-        low, high = -_upper_limits(-ordered[::-1], most), _upper_limits(ordered, most)
-        for i, j in np.argwhere((block < low) | (block > high)):
-            value = float(block[i, j])
-            found.append(Stray(int(rows[i]), int(chunk[j]), value, float(np.clip(value, low[j], high[j]))))
-    return tuple(found)
+def _column(X: Matrix, column: int) -> Vector:
+    return np.asarray(dense(X[:, [column]]).ravel(), dtype=np.float64)
+
+
+def _moments(cells: Vector, weights: Vector | None) -> tuple[float, float]:
+    mean = float(np.average(cells, weights=weights))
+    return mean, float(np.sqrt(np.average((cells - mean) ** 2, weights=weights)))
+
+
+def _units(cells: Vector, ordinary: Vector, weights: Vector) -> tuple[float, float]:
+    """The offset and scale that standardise a column again, if a scaler did so with its extreme cells."""
+    for scaler_weights in (None, weights):
+        mean, deviation = _moments(cells, scaler_weights)
+        if abs(deviation - 1) < STANDARDISED_WITHIN:
+            offset, scale = _moments(ordinary, scaler_weights)
+            return offset if abs(mean) < STANDARDISED_WITHIN else 0.0, scale
+    return 0.0, 1.0
+
+
+@dataclass(frozen=True)
+class Repairs:
+    """The extreme cells of some training rows, and what becomes of their columns in any rows."""
+
+    strays: tuple[Stray, ...] = ()
+    columns: tuple[ColumnRepair, ...] = ()
+
+    @classmethod
+    def of(cls, problem: Problem) -> Repairs:
+        """Cells that are in half the rows of a class or more are what marks that class, and are kept."""
+        X, weights, positive = problem.X, problem.weights, (problem.y > 0).astype(np.intp)
+        used = weights > 0
+        sizes, strays, columns = np.bincount(positive[used]), [], []
+        for column, (low, high) in ordinary_intervals(X if used.all() else X[used]).items():
+            cells = _column(X, column)
+            outside = (cells < low) | (cells > high)
+            rows = np.flatnonzero(outside & used)
+            if (2 * np.bincount(positive[rows], minlength=len(sizes)) < sizes).all():
+                mean = float(np.average(cells[~outside], weights=weights[~outside]))
+                units = _units(cells, np.where(outside, mean, cells), weights)
+                columns.append(ColumnRepair(column, low, high, mean, *units))
+                strays += [Stray(row, column, float(cells[row])) for row in rows.tolist()]
+        return cls(tuple(strays), tuple(columns))
+
+    def _applied(self, X: Matrix, change: Callable[[ColumnRepair, Vector], Vector]) -> Matrix:
+        if not self.columns:
+            return X
+        positions = [repair.column for repair in self.columns]
+        changed = np.column_stack([change(repair, _column(X, repair.column)) for repair in self.columns])
+        if sp.issparse(X):
+            order = np.arange(X.shape[1])
+            order[positions] = X.shape[1] + np.arange(len(positions))
+            return sp.hstack([X, sp.csr_array(changed)], format="csr")[:, order]
+        X = np.array(X, dtype=np.float64)
+        X[:, positions] = changed
+        return X
+
+    def filled(self, X: Matrix) -> Matrix:
+        """The rows in their own units, with each extreme cell at its column's mean."""
+        return self._applied(X, ColumnRepair.filled)
+
+    def as_fitted(self, X: Matrix) -> Matrix:
+        """The rows as the training problem holds them."""
+        return self._applied(X, ColumnRepair.as_fitted)
+
+    @property
+    def rescales(self) -> bool:
+        return any(repair.scale != 1 for repair in self.columns)
+
+    def inverse_transform(self, X: Matrix) -> Matrix:
+        """Rows of the training problem in their own units again."""
+        return self._applied(X, lambda repair, cells: cells * repair.scale + repair.offset)
+
+    def classifier(self, solution: Solution) -> tuple[Vector, float]:
+        """The coefficients and intercept that give the solution's log-odds on ``filled`` rows."""
+        coef, intercept = solution.coef.copy(), solution.intercept
+        for repair in self.columns:
+            coef[repair.column] /= repair.scale
+            intercept -= coef[repair.column] * repair.offset
+        return coef, intercept
 
 
 def warn_of(strays: tuple[Stray, ...], problem: Problem, treatment: str) -> None:
@@ -77,16 +132,4 @@ def warn_of(strays: tuple[Stray, ...], problem: Problem, treatment: str) -> None
     if strays:
         names = problem.feature_names
         cells = [f"{number(s.value, 6)} in {quoted(names[s.column])} at row {s.row}" for s in strays]
-        message = f"Far from the rest of their column: {listed(cells, 3)} (counting from 0). {treatment}"
-        warnings.warn(message, stacklevel=3)
-
-
-def with_strays_clipped(problem: Problem) -> tuple[Problem, tuple[Stray, ...]]:
-    """The problem with each stray cell at its nearest ordinary value, and those cells."""
-    strays = find_strays(problem.X, problem.weights)
-    if not strays:
-        return problem, ()
-    X = problem.X.copy()
-    for stray in strays:
-        X[stray.row, stray.column] = stray.nearest
-    return problem.with_sample(X, problem.labels, problem.weights), strays
+        warnings.warn(f"Extreme cells: {listed(cells, 3)} (counting from 0). {treatment}", stacklevel=3)

@@ -122,8 +122,16 @@ def of_estimator(model: Any, X: Any, y: Any) -> Subject:
             f"y holds {listed(others)}, but the model's classes are {classes[0]!r}, {classes[1]!r}."
         )
     feature_names = getattr(model, "feature_names_in_", None)
+    X = X if feature_names is None else _by_name(X, feature_names)
+    if (repairs := getattr(model, "repairs_", None)) and repairs.columns:  # its ball is around repaired rows
+        try:
+            X, fit = model.problem(X, y).X, model.solution_
+        except ValueError as error:
+            raise InputError(str(error)) from error
+        encoder = repairs if repairs.rescales else None
+        return Subject(X, y, fit.coef, fit.intercept, classes, feature_names, encoder, fit)
     return Subject(
-        X if feature_names is None else _by_name(X, feature_names),
+        X,
         y,
         model.coef_.toarray() if sp.issparse(model.coef_) else model.coef_,
         getattr(model, "intercept_", 0.0),

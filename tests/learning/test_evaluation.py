@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn import metrics
+from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 
-from pyomo_drlr import InputError, Problem, compare, solve
+from pyomo_drlr import DRLogisticRegressionCV, InputError, Problem, compare, solve
 from pyomo_drlr.experiments.datasets.synthetic import logistic_sample
 from pyomo_drlr.learning.evaluation import cvar, scores
 
@@ -60,6 +61,24 @@ def test_lr_on_separable_rows_is_explained():
     assert 0 < report["models"]["LR"]["radius"] < 1e-3
     assert "no optimum" in report["notes"][0]
     assert report["models"]["LR"]["ccr"] > 0.9
+
+
+@pytest.mark.parametrize("rlr_radius", [0, 0.01])
+def test_lr_on_columns_collinear_up_to_rounding_is_explained(rlr_radius):
+    rows, labels = make_classification(300, random_state=0)
+    comparison = compare(Problem(rows, labels, 0.01), rows, labels, rlr_radius=rlr_radius)
+    assert all(fit.optimal for fit in comparison.solutions.values())
+    assert "combination of others" in comparison.notes[0]
+    plain = LogisticRegression(C=1e9).fit(rows, labels).predict_proba(rows)
+    assert comparison.scores["LR"].log_loss == pytest.approx(metrics.log_loss(labels, plain), abs=1e-3)
+
+
+def test_a_chosen_radius_of_0_that_cannot_be_proved_gets_the_stand_in():
+    rows, labels = make_classification(300, random_state=0)
+    with pytest.warns(UserWarning, match="chose radius 0"):
+        model = DRLogisticRegressionCV(radii=[0, 0.5]).fit(rows, labels)
+    assert 0 < model.radius_ == model.problem(rows, labels).radius < 1e-3
+    assert model.solution_.optimal
 
 
 def test_with_one_positive_row_rlr_takes_the_radius_of_drlr():

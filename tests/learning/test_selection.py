@@ -207,9 +207,13 @@ def test_a_fold_that_trains_on_few_rows_gets_larger_default_radii():
     np.testing.assert_allclose(default.scores, listed.scores, atol=1e-4)
 
 
-def test_a_group_with_nearly_all_rows_is_spread_over_the_folds():
+def test_a_group_with_nearly_all_rows_stays_in_one_fold():
+    def held_out(model, rows, labels):
+        return len(labels)
+
     with pytest.warns(UserWarning, match="One group holds 90.0%"):
-        assert cross_validate(X, y, **GRID, groups=np.arange(90) < 9).n_folds == 5
+        choice = cross_validate(X, y, groups=np.arange(90) < 9, scoring=held_out)
+    assert sorted(choice.fold_scores.ravel()) == [9, 81]
 
 
 def hits(truth, predicted, sample_weight=None):

@@ -4,14 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from pyomo_drlr import DRLogisticRegressionCV, analyse, cross_validate, solve
+from pyomo_drlr import DRLogisticRegressionCV, analyse, audit, cross_validate, guarantee
 from pyomo_drlr.experiments.datasets.synthetic import logistic_sample
-from pyomo_drlr.learning.strays import Stray, find_strays
 
 BETA = np.ones(4)
 X, y = logistic_sample(300, BETA, np.random.default_rng(0))
@@ -26,45 +24,44 @@ def spoilt(value):
     return changed
 
 
-def strays_of(matrix):
-    return find_strays(matrix, np.ones(matrix.shape[0]))
-
-
-@settings(derandomize=True, deadline=None, max_examples=40)
-@given(st.integers(0, 10**6), st.sampled_from([-1e6, -1e-6, 1.0]), st.booleans())
-def test_planted_cells_are_found_in_any_units(seed, unit, sparse):
-    rng = np.random.default_rng(seed)
-    matrix, (high, higher, low) = rng.normal(5, 1, (300, 3)), rng.permutation(300)[:3].tolist()
-    matrix[[high, higher, low], 1] = 99, 1e9, -999
-    found = strays_of((sp.csr_array if sparse else np.asarray)(matrix * unit))
-    assert {(stray.row, stray.column) for stray in found} == {(high, 1), (higher, 1), (low, 1)}
-    rest = np.delete(matrix[:, 1], [high, higher, low]) * unit
-    assert {stray.nearest for stray in found} == {rest.min(), rest.max()}
-
-
-def test_long_tails_rare_flags_and_common_codes_are_no_strays():
-    rng = np.random.default_rng(0)
-    flag, code = np.arange(1000) < 2, np.where(np.arange(1000) < 30, 9999, rng.normal(size=1000))
-    assert strays_of(np.c_[rng.lognormal(size=(1000, 20)), flag, code]) == ()
-    assert strays_of(np.c_[[0.0, 1, 2, 100]]) == ()
-
-
-def test_a_stray_is_found_among_flags():
-    assert strays_of(np.c_[np.r_[99.0, np.arange(99) < 10]]) == (Stray(0, 0, 99.0, 1.0),)
-
-
-@pytest.mark.parametrize("value", [12, 9999, -1e9])
-@pytest.mark.parametrize("kind", [np.asarray, sp.csr_array])
-def test_a_stray_cell_costs_the_estimator_little(value, kind):
+@pytest.mark.parametrize("value", [15, 9999, -1e9])
+@pytest.mark.parametrize(
+    ("kind", "scaler"),
+    [
+        (np.asarray, None),
+        (sp.csr_array, None),
+        (np.asarray, StandardScaler()),
+        (sp.csr_array, StandardScaler(with_mean=False)),
+    ],
+)
+def test_a_stray_cell_costs_the_estimator_little(value, kind, scaler):
     clean = DRLogisticRegressionCV().fit(X, y)
     with pytest.warns(UserWarning, match=f"in 'x0' at row {ROW}"):
-        model = DRLogisticRegressionCV().fit(kind(spoilt(value)), y)
+        model = make_pipeline(scaler, DRLogisticRegressionCV()).fit(kind(spoilt(value)), y)
     got, wanted = (log_loss(Y_TEST, fit.predict_proba(X_TEST)) for fit in (model, clean))
-    assert got < 1.03 * wanted
-    assert solve(model.problem(spoilt(value), y), "native").coef == pytest.approx(model.coef_[0], abs=0.01)
+    assert got < 1.01 * wanted
 
 
-@pytest.mark.parametrize("value", [12, 20, 9999])
+@pytest.mark.parametrize("scaled", [False, True])
+def test_the_problem_the_solution_and_the_predictions_agree(scaled):
+    rows = StandardScaler().fit_transform(spoilt(9999)) if scaled else spoilt(9999)
+    with pytest.warns(UserWarning, match="Extreme cells"):
+        model = DRLogisticRegressionCV().fit(rows, y)
+    fit = model.solution_
+    assert guarantee(model.problem(rows, y), solution=fit).max_loss < 0.7
+    for some in (slice(None), slice(ROW + 5)):  # a few rows are too few to find the cell in
+        problem = model.problem(rows[some], y[some])
+        decisions = problem.margins(fit.coef, fit.intercept) * problem.y
+        np.testing.assert_allclose(decisions, model.decision_function(rows[some]), atol=1e-9)
+    assert audit(model, rows, y).worst_loss.supremum == pytest.approx(fit.objective)
+
+
+def test_heavy_tails_are_fitted_as_they_are():
+    rows = np.random.default_rng(0).standard_t(3, X.shape)
+    np.testing.assert_array_equal(DRLogisticRegressionCV().fit(rows, y).problem(rows, y).X, rows)
+
+
+@pytest.mark.parametrize("value", [15, 30, 9999])
 def test_a_stray_cell_costs_an_analysis_little_and_is_named(value):
     clean, found = (
         analyse(pd.DataFrame(m, columns=list("abcd")).assign(y=y), **NATIVE) for m in (X, spoilt(value))
@@ -77,8 +74,8 @@ def test_a_stray_cell_costs_an_analysis_little_and_is_named(value):
 
 @pytest.mark.parametrize("column", ["a", 1])
 def test_a_column_declared_numeric_keeps_its_values(column):
-    found = analyse(pd.DataFrame(spoilt(12), columns=list("abcd")).assign(y=y), numeric=[column], **NATIVE)
-    assert found.sample.X["a"].max() == 12
+    found = analyse(pd.DataFrame(spoilt(15), columns=list("abcd")).assign(y=y), numeric=[column], **NATIVE)
+    assert found.sample.X["a"].max() == 15
     assert found.problem.X[:, 0].max() > 9
 
 
@@ -93,13 +90,18 @@ def test_a_stray_row_sets_neither_the_grid_nor_the_choice(preprocessor):
 
 
 def test_a_wild_held_out_row_does_not_decide_the_choice(monkeypatch):
-    monkeypatch.setattr("pyomo_drlr.learning.selection.find_strays", lambda *_: ())
+    monkeypatch.setattr("pyomo_drlr.learning.strays.ordinary_intervals", lambda _: {})
     rows = np.arange(300)
     split = {"cv": [(rows[100:], rows[:100])], "kappas": [math.inf], "preprocessor": StandardScaler()}
     assert cross_validate(spoilt(300), y, **split).radius < 3 * cross_validate(X, y, **split).radius
+
+
+def test_codes_in_many_columns_do_not_empty_the_sample():
+    assert cross_validate(np.where(np.arange(300)[:, None] % 4 == np.arange(4), 9999, X), y).rows == 300
 
 
 def test_a_class_that_consists_of_extreme_rows_is_kept():
     marked = X.copy()
     marked[:3, 0] = 1000, 1100, 1200
     assert cross_validate(marked, np.arange(300) < 3).error == 0
+    assert DRLogisticRegressionCV().fit(marked, np.arange(300) < 3).predict(marked)[:3].all()

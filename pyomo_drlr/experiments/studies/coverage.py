@@ -113,7 +113,7 @@ def _run(seed: int, task: tuple[str, int, int]) -> list[dict[str, Any]]:
             problem = Problem(X, y, radius=0.003, kappa=1.0, sample_weight=weights)
             if ball == "cv":
                 with warnings.catch_warnings():
-                    warnings.filterwarnings("ignore", "Far from the rest")  # heavy tails have stray cells
+                    warnings.filterwarnings("ignore", "Extreme cells")  # a heavy tail has one now and then
                     choice = cross_validate(X, y, sample_weight=weights)
                 problem = problem.replace(radius=choice.radius, kappa=choice.kappa)
             bounds = guarantee(problem, CONFIDENCE)

@@ -28,7 +28,6 @@ from .result import Analysis
 from .rows import Rows, held_out_rows, training_rows
 from .settings import Settings
 from .solvers import choose_solvers, try_solvers
-from .strays import clip_strays
 
 # Past these sizes, the path would cost more than the picture of it is worth.
 PATH_NONZEROS, PATH_RANK = 2_000_000, 1000
@@ -136,12 +135,6 @@ def analyse(
         encoding = encoder.fit(sample.X, sample_weight=rows.weights).encoding_
         problem = rows.problem(encoding, settings)
         tell([*encoder.notes_, *encoding.notes(sample.X)])
-        if settings.radius == "cv":
-            rows, stray_notes = clip_strays(rows, problem, settings.numeric)
-            if stray_notes:
-                tell(stray_notes)
-                encoding = encoder.fit(rows.sample.X, sample_weight=rows.weights).encoding_
-                problem = rows.problem(encoding, settings)
     solver, risk_solver = choose_solvers(problem, settings)
     if notify and solver == "native" and settings.solver is None and settings.solution is None:
         notify(
