@@ -41,7 +41,7 @@ def prepare(ax: Axes | None, xlabel: str = "", ylabel: str = "") -> Axes:
 
         ax = plt.subplots(figsize=PANEL, layout="constrained")[1]
     ax.set_xlabel(printable(xlabel), **LITERAL)
-    ax.set_ylabel(printable(ylabel), **LITERAL)
+    ax.set_ylabel("\n".join(map(printable, ylabel.split("\n"))), **LITERAL)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
     ax.tick_params(which="both", color=GREY, labelsize=9)

@@ -14,8 +14,8 @@ from ..tables.encoding.mapping import Encoding
 from .phrases import weighted
 
 DIGITS = 4
-# Even at the smallest gaps, a coefficient times its standard deviation can be a few millionths off.
-FINEST_PLACE = 5
+# Even at a gap of 1e-10, a coefficient times its standard deviation can be 1e-5 off.
+FINEST_PLACE = 4
 CATEGORY_REMARK = (
     "For a column with more than two categories, divide one category's odds ratio by another's to compare "
     "the two."

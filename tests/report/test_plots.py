@@ -94,7 +94,7 @@ def test_cross_validation_circles_the_choice_as_a_loss(ax, radii, circle):
     )
     plots.plot_cross_validation(selection, ax)
     assert ax.lines[0].get_xydata().tolist() == [circle]
-    assert "lower is better" in ax.get_ylabel()
+    assert ax.get_ylabel().splitlines() == ["held-out log-loss", "(lower is better)"]
 
 
 LINE = Problem([[1], [-2], [4], [3]], [1, 0, 1, 0], radius=0.5, kappa=math.inf)
