@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -21,8 +22,8 @@ Tell: TypeAlias = Callable[[Iterable[str]], None]
 
 # The gap bounds the objective, in which a rare category weighs little. Its coefficient needs a far smaller
 # gap for the digits that are printed. IPOPT overshoots the tolerance anyway; the native solver stops at it.
-POLISH_FACTOR = 1e-4
-POLISH_FLOOR = 1e-10  # a much smaller gap is lost in rounding, and trying for it is slow on tall data
+POLISH_FACTORS = (1e-4, 1e-5)  # of the tolerance, tried in turn, as the second may be out of reach
+POLISH_FLOOR = 1e-11  # a much smaller gap is lost in rounding, and trying for it is slow on tall data
 POLISH_STEPS = 10  # a polish that succeeds takes a few; this limits the cost of one that cannot
 # Room above the furthest row, so that no flip pays for any solver's slightly different coefficients either.
 KAPPA_HEADROOM = 1.25
@@ -72,19 +73,17 @@ def _solve(problem: Problem, solver: Any, settings: Settings) -> Solution:
 
 
 def _polished(problem: Problem, fit: Solution, settings: Settings, stopwatch: Stopwatch) -> Solution:
-    """The native fit at a much smaller gap, or as it is if that cannot be proved in the time left."""
-    tol = max(POLISH_FACTOR * settings.tol, POLISH_FLOOR)
-    seconds = (settings.time_limit or math.inf) - fit.timing.total
-    if not fit.optimal or (fit.gap or 0.0) <= tol or seconds <= 0:
-        return fit
+    """The native fit at the smallest of the tighter gaps that can be proved in the time left."""
+    deadline = time.perf_counter() + (settings.time_limit or math.inf) - fit.timing.total
     options = {"max_iter": POLISH_STEPS}
-    try:
-        with stopwatch.phase("polish"):
-            finer = solve(problem, "native", tol, options, settings.tee, time_limit=seconds, start=fit)
-    except SolveError:
-        return fit
-    iterations = (fit.iterations or 0) + (finer.iterations or 0)
-    return replace(finer, tol=fit.tol, iterations=iterations, timing=fit.timing)
+    with stopwatch.phase("polish"), suppress(SolveError):
+        for factor in POLISH_FACTORS:
+            tol, seconds = max(factor * settings.tol, POLISH_FLOOR), deadline - time.perf_counter()
+            if fit.optimal and (fit.gap or 0.0) > tol and seconds > 0:
+                finer = solve(problem, "native", tol, options, settings.tee, time_limit=seconds, start=fit)
+                iterations = (fit.iterations or 0) + (finer.iterations or 0)
+                fit = replace(finer, tol=fit.tol, iterations=iterations, timing=fit.timing)
+    return fit
 
 
 @dataclass(frozen=True)
