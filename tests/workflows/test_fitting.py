@@ -69,7 +69,7 @@ def test_a_rare_levels_odds_ratio_is_that_of_its_counts():
     table = pd.DataFrame([(*key, count) for key, count in counts.items()], columns=["g", "y", "n"])
     model = analyse(table, target="y", weights="n", radius=0, **NATIVE).model
     common, rare = model.decision_function(pd.DataFrame({"g": ["common", "rare"]}))
-    assert math.exp(rare - common) == pytest.approx(22, rel=2e-4)
+    assert math.exp(rare - common) == pytest.approx(22, abs=0.1)  # the last digit that is printed
 
 
 def test_a_polish_that_cannot_be_proved_keeps_the_first_fit(monkeypatch):
