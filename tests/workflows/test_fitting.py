@@ -65,11 +65,11 @@ def test_a_polished_sparse_fit_keeps_its_zeros():
 
 def test_a_rare_levels_odds_ratio_is_that_of_its_counts():
     # One categorical column is a saturated model, so plain regression gives each level its own odds.
-    counts = {("common", 0): 200_000, ("common", 1): 100_000, ("rare", 0): 1, ("rare", 1): 11}
+    counts = {("common", 0): 200_000, ("common", 1): 100_000, ("rare", 0): 3, ("rare", 1): 9}
     table = pd.DataFrame([(*key, count) for key, count in counts.items()], columns=["g", "y", "n"])
     model = analyse(table, target="y", weights="n", radius=0, **NATIVE).model
     common, rare = model.decision_function(pd.DataFrame({"g": ["common", "rare"]}))
-    assert math.exp(rare - common) == pytest.approx(22, abs=0.1)  # the last digit that is printed
+    assert math.exp(rare - common) == pytest.approx(6, abs=1e-4)  # 5.989 without the polish
 
 
 def test_a_polish_that_cannot_be_proved_keeps_the_first_fit(monkeypatch):
