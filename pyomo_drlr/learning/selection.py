@@ -293,7 +293,6 @@ def select(
     radii, kappas = candidates(training, radii, kappas, n_draws)
     if dominant:
         radii = np.array([_radius_without_folds(training, radii, n_draws)])
-        kappas = kappas[:1] if own_kappas else kappas
         warnings.warn(
             f"One group holds {percent(share)} of the rows, which leaves too few to choose a radius by. "
             "It is estimated from the fit on all rows, and the folds only score it.",

@@ -40,7 +40,7 @@ def test_the_heavier_the_tail_the_further_a_cell_must_lie():
 
 
 def test_the_next_score_on_a_scale_is_ordinary():
-    assert not is_extreme(8, np.arange(30) % 5)
+    assert not is_extreme([7] * 3, np.arange(60) % 5)
 
 
 def test_a_cell_with_little_of_the_variance_is_kept():

@@ -69,3 +69,13 @@ def test_one_hot_columns_are_not_taken_for_copies():
     rng = np.random.default_rng(0)
     X = np.hstack([np.eye(levels)[rng.integers(0, levels, 500)] for levels in (3, 4, 5)])
     assert draws(X, rng.random(500) < expit(X @ rng.normal(size=12))) == 500
+
+
+def test_common_rows_count_even_if_their_features_decide_the_label():
+    X = flags(401, 3, 0.5)[0]
+    assert draws(X, X[:, 0] > 0) == 401
+
+
+def test_one_repeated_odd_row_does_not_discount_the_others():
+    X = np.vstack([flags(401, 3, 0.5)[0], np.full((5, 3), 2.0)])
+    assert draws(X, X[:, 0] > 0) == 402

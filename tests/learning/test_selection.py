@@ -212,7 +212,7 @@ def test_a_group_with_nearly_all_rows_stays_in_one_fold():
         return len(labels)
 
     with pytest.warns(UserWarning, match="One group holds 90.0%"):
-        choice = cross_validate(X, y, groups=np.arange(90) < 9, scoring=held_out)
+        choice = cross_validate(X, y, kappas=[1], groups=np.arange(90) < 9, scoring=held_out)
     assert sorted(choice.fold_scores.ravel()) == [9, 81]
 
 
@@ -246,3 +246,15 @@ def test_scorers_get_the_weights_that_a_grid_search_gives_them(scoring, weights)
 def test_a_scorer_that_cannot_take_the_weights_is_pointed_out():
     with pytest.warns(UserWarning, match="takes no sample_weight"):
         cross_validate(X, y, **GRID, sample_weight=np.ones(90), scoring=lambda model, X, y: model.score(X, y))
+
+
+def test_a_few_groups_of_tall_data_all_take_part(monkeypatch):
+    monkeypatch.setattr("pyomo_drlr.learning.selection.TALL_ROWS", 20)
+    monkeypatch.setattr("pyomo_drlr.learning.selection.TALL_ROWS_PER_FEATURE", 1)
+    assert cross_validate(X, y, **GRID, groups=np.arange(90) % 6).rows == 90
+
+
+def test_a_near_tie_goes_to_the_larger_default_radius():
+    choice = cross_validate(X, y, radii=24, kappas=[math.inf])
+    assert choice.radius > choice.radii[choice.scores.argmax()]
+    assert choice.score >= choice.scores.max() - 0.5 / len(y)
