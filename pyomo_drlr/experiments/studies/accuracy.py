@@ -35,7 +35,7 @@ def _models(X: Matrix, y: Vector) -> dict[str, Any]:
     """The baseline, the default fit, the control, two fits that hedge more, and two without tuning."""
     baseline = fit_baseline(X, y)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Far from the rest")
+        warnings.filterwarnings("ignore", "Extreme cells")
         default = DRLogisticRegressionCV().fit(X, y)
     # Any extra shrinkage helps on corrupted rows. A gain counts for DRLR only if this control lacks it.
     control = LogisticRegression(C=np.ravel(baseline.C_)[0] / 2, max_iter=baseline.max_iter)
