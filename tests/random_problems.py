@@ -1,13 +1,15 @@
-"""Seeded problems, hard in many ways at once. ``python -m tests.random_problems 3000`` solves them."""
+"""Seeded problems, hard in many ways. ``python -m tests.random_problems 3000 [FAMILY]`` solves them."""
 
+import itertools
 import math
 import sys
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.optimize import LinearConstraint
 from scipy.special import expit
 
-from pyomo_drlr import Problem, SolveError, solve
+from pyomo_drlr import NoOptimumError, Problem, SolveError, solve
 
 
 def random_problem(seed):
@@ -57,12 +59,69 @@ def awkward_problem(seed, rows=(40, 300, 1000)):
     return Problem(X, y, *ball, rng.random() < 0.85)
 
 
-def failures(seeds):
+def combined_problem(seed):
+    """Costs, a kappa for each class, categories and constraints, each present or not."""
+    rng = np.random.default_rng(seed)
+    rows, numbers = rng.choice([8, 30, 100, 300]), rng.choice([0, 1, 3, 8])
+    sizes = rng.choice([1, 2, 3, 5], rng.choice([1, 2, 4])) if numbers == 0 or rng.random() < 0.4 else []
+    blocks = [np.eye(max(size, 2))[rng.integers(max(size, 2), size=rows), :size] for size in sizes]
+    X = np.hstack([rng.standard_normal((rows, numbers)), *blocks])
+    n, ends = X.shape[1], numbers + np.cumsum([0, *sizes])
+    score = X @ rng.standard_normal(n)
+    y = rng.choice([0.5, 3]) * (score - score.mean()) + rng.logistic(size=rows) > 0
+    y[:2] = False, True
+    units = np.append(
+        10 ** rng.uniform(-2, 3, numbers) if rng.random() < 0.3 else np.ones(numbers), np.ones(n - numbers)
+    )
+    settings = {"categories": [range(a, b) for a, b in itertools.pairwise(ends)]}
+    if rng.random() < 0.7:
+        own = rng.choice([0.3, 1, 2.5, math.inf], numbers + len(sizes), p=[0.3, 0.3, 0.25, 0.15])
+        costs = np.repeat(own, [1] * numbers + list(sizes)) / units
+        if rng.random() < 0.3:
+            moving, costs = np.flatnonzero(np.isfinite(costs[:numbers])), np.diag(costs)
+            costs[np.ix_(moving, moving)] += 0.1 * rng.standard_normal((len(moving),) * 2) / units[moving]
+        settings["costs"] = costs
+    inside = rng.standard_normal(n) * rng.choice([0, 0.3]) / units
+    if rng.random() < 0.4:
+        room = rng.choice([0, 0.2, math.inf], (2, n), p=[0.2, 0.3, 0.5]) / units
+        settings["bounds"] = inside - room[0], inside + room[1]
+    if rng.random() < 0.3:
+        A = rng.standard_normal((rng.choice([1, 3]), n)) * units
+        room = rng.choice([0, 0.2, math.inf], (2, len(A)), p=[0.3, 0.3, 0.4])
+        room[:, n - 1 :] += 0.1  # no more equalities than coefficients
+        settings["constraints"] = LinearConstraint(A, A @ inside - room[0], A @ inside + room[1])
+    kappas = rng.choice([0.3, 1, 4, math.inf], 2)
+    kappa = dict(zip([False, True], kappas, strict=True)) if rng.random() < 0.4 else kappas[0]
+    X = sp.csr_array(X * units) if rng.random() < 0.2 else X * units
+    weights = rng.choice([0, 0.1, 1, 5], rows) + (np.arange(rows) < 2) if rng.random() < 0.3 else None
+    ball = 10 ** rng.uniform(-4, -0.3), kappa, rng.choice([1, 2, math.inf])
+    return Problem(X, y, *ball, rng.random() < 0.8, weights, **settings)
+
+
+def hinge_problem(seed):
+    """The hinge loss on the hard problems, or with costs and constraints."""
+    source = combined_problem(seed) if seed % 3 == 0 else random_problem(seed)
+    settings = {"costs": source.costs, "sample_weight": source.weights, "loss": "hinge"}
+    ball = source.radius, source.kappa, source.norm, source.fit_intercept
+    return Problem(source.X, source.y, *ball, **settings).with_constraints(source.constraints)
+
+
+FAMILIES = {
+    "hard": random_problem,
+    "awkward": awkward_problem,
+    "combined": combined_problem,
+    "hinge": hinge_problem,
+}
+
+
+def failures(seeds, family=random_problem):
     """The seeds whose problem the native solver cannot certify."""
     failed = []
     for seed in seeds:
         try:
-            solve(random_problem(seed), "native")
+            solve(family(seed), "native")
+        except NoOptimumError:
+            continue
         except SolveError:
             failed.append(seed)
     return failed
@@ -70,6 +129,6 @@ def failures(seeds):
 
 if __name__ == "__main__":
     count = int(sys.argv[1])
-    failed = failures(range(count))
+    failed = failures(range(count), FAMILIES[sys.argv[2] if sys.argv[2:] else "hard"])
     print(f"{count - len(failed)} of {count} certified", *failed)
     sys.exit(bool(failed))

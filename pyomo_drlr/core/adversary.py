@@ -57,10 +57,10 @@ class _Plan:
         self.margins[points] -= distances * self.dual_norm
 
 
-def _raise_log_loss(plan: _Plan, tol: float) -> None:
+def _raise_log_loss(plan: _Plan, beta: Vector, tol: float) -> None:
     """Per unit of cost a flip earns its margin over kappa, and a long enough move all but the dual norm."""
     problem = plan.problem
-    rows = problem.flips(plan.margins, plan.dual_norm).ranked(problem.radius)
+    rows = problem.knapsack(beta, plan.margins).ranked(problem.radius)
     points, left = plan.buy(rows, np.full(len(rows), problem.kappa))
     plan.flip(points)
     if left == 0 or plan.dual_norm == 0:
@@ -129,10 +129,10 @@ def worst_case(
     plan = _Plan(problem, margins, dual_norm)
     if loss == "log_loss":
         if problem.radius > 0:
-            _raise_log_loss(plan, tol)
+            _raise_log_loss(plan, beta, tol)
         value, supremum = (
             float(plan.weights @ problem.loss(plan.margins)),
-            problem.worst_loss(margins, dual_norm),
+            problem.worst_loss(beta, margins),
         )
     else:
         curve = RiskCurve.from_margins(margins, problem.y, problem.weights, dual_norm, problem.kappa)

@@ -1,9 +1,10 @@
 """Proving that the dual's equalities can be met exactly, by a point very near a floating-point one.
 
-Given a matrix A and one term v_i for each row, the equalities are A' v = targets. A dual point stays valid
-when each of its terms shrinks by a factor of its own, so the terms are changed in proportion to their size:
+Given a matrix A and a term v_i for each row, the equalities are A' v = targets. Each term is the difference
+of two masses, and a dual point stays valid when any mass shrinks. So with s the sum of the two, the terms
+become
 
-    v + |v| * (A d),    where    (A' diag|v| A) d = targets - A' v
+    v + s * (A d),    where    (A' diag(s) A) d = targets - A' v
 
 Doing so in floating point leaves a residual of rounding. One more such correction would remove it exactly.
 That one is never made: its size is bounded, and the certificate pays for it. docs/certificate.md has more.
@@ -12,6 +13,7 @@ That one is never made: its size is bounded, and the certificate pays for it. do
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,64 +35,77 @@ MOST_PASSES = 4  # of subtracting the other columns; each gains at least five of
 DENOMINATOR = math.lcm(*range(1, 17))
 MOST_ROUNDS = 20  # of correcting the terms; on separable data each drops more of the rows that must have none
 SMALL_CORRECTION = 1e-6  # after one this small, the next would be rounding
-DROPPED_BELOW = 0.5  # a term that a correction would halve belongs to a separable row, and is set to 0
+DROPPED_BELOW = 0.5  # a mass that a correction would halve belongs to a separable row, and is set to 0
 
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """Factors for the terms. Changed by at most the share ``rest`` more, they meet the equalities exactly.
+    """New masses. Changed by at most the share ``rest`` more, they meet the equalities exactly.
 
     The sums of the columns that were excused are then within ``deviations`` of their targets.
     """
 
-    factors: Vector
+    masses: Matrix
     rest: float
     deviations: Vector
 
 
-def balance(terms: Vector) -> Correction:
-    """The one equality of an intercept, sum(v) = 0, by shrinking the terms on its heavier side."""
-    excess, ones = float(terms.sum()), np.ones(len(terms))
-    heavy = terms * excess > 0
-    factors = ones - heavy * min(excess / float(terms @ heavy), 1.0) if heavy.any() else ones
-    terms = terms * factors
-    residual, error = weighted_sum(terms, ones)
-    size = float(np.abs(terms).sum())
-    return Correction(factors, abs(residual) / size + 2 * error if size else 0.0, np.zeros(1))
+def balance(signs: Vector, masses: Matrix, count: int) -> Correction:
+    """The one equality of an intercept: the first ``count`` terms add up to 0."""
+    signs, masses = signs[:count], masses.copy()
+    rows = masses[:, :count]
+    size = float(rows.sum())
+    if not size:
+        return Correction(masses, 0.0, np.zeros(0))
+    change = signs * (float(signs @ (rows[1] - rows[0])) / size)
+    rows[0] *= np.fmax(1 + change, 0.0)
+    rows[1] *= np.fmax(1 - change, 0.0)
+    residual, error = weighted_sum(rows[0] - rows[1], signs)
+    size = float(rows.sum())
+    return Correction(masses, 1.01 * abs(residual) / size + 2 * error if size else 0.0, np.zeros(0))
 
 
 def correct(
-    matrix: Matrix, terms: Vector, targets: Vector, allowances: Vector, enough: float
+    matrix: Matrix, signs: Vector, masses: Matrix, targets: Vector, allowances: Vector, enough: float
 ) -> Correction | None:
-    """Meet the equalities, or return None if that cannot be proved.
+    """Meet the equalities for v = signs * (masses[0] - masses[1]), or return None if that cannot be proved.
 
     A column with a positive allowance is excused if it is a combination of the others, up to a remainder so
-    small that the rounding of its sum is within that allowance. A ``rest`` above ``enough`` is worth the
-    cost of orthogonal columns.
+    small that the rounding of its sum is within that allowance. A ``rest`` above ``enough`` is worth the cost
+    of orthogonal columns.
     """
-    factors, deviations = np.ones(len(terms)), np.abs(targets)
-    basis = None
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, OverflowError):
+        return _correct(matrix, signs, masses.copy(), targets, allowances, enough)
+    return None
+
+
+def _correct(
+    matrix: Matrix, signs: Vector, masses: Matrix, targets: Vector, allowances: Vector, enough: float
+) -> Correction | None:
+    deviations, basis = np.abs(targets), None
     for _ in range(MOST_ROUNDS):
         if basis is None:
-            rows = np.flatnonzero(terms * factors)
-            kept = matrix if len(rows) == len(terms) else matrix[rows]
+            rows = np.flatnonzero(masses.any(axis=0))
+            kept = matrix if len(rows) == len(signs) else matrix[rows]
             columns = np.flatnonzero(abs(kept).sum(axis=0))  # the sums of the others are exactly 0
             if not len(columns):
-                return Correction(factors, 0.0, deviations)
+                return Correction(masses, 0.0, deviations)
             if len(columns) > MOST_COLUMNS:
                 return None
             kept = kept if len(columns) == len(targets) else kept[:, columns]
-            basis = _Basis.of(kept, (terms * factors)[rows], targets[columns], allowances[columns])
+            basis = _Basis.of(kept, masses[:, rows].sum(axis=0), targets[columns], allowances[columns])
             if basis is None:
                 return None
-        change = basis.correction((terms * factors)[rows])
-        factors[rows] *= np.where(change > DROPPED_BELOW - 1, 1 + change, 0.0)
-        if not factors[rows].all():
+        part = masses[:, rows]
+        change = signs[rows] * basis.correction(signs[rows] * (part[0] - part[1]), part.sum(axis=0))
+        factors = 1 + np.array([change, -change])
+        masses[:, rows] = part = part * np.where(factors > DROPPED_BELOW, factors, 0.0)
+        if not part.any(axis=0).all():
             basis = None
         elif np.abs(change).max() < SMALL_CORRECTION:
-            rest, deviations[columns] = basis.proof((terms * factors)[rows])
+            rest, deviations[columns] = basis.proof(signs[rows] * (part[0] - part[1]), part.sum(axis=0))
             if rest <= enough or basis.orthogonal:
-                return Correction(factors, rest, deviations) if rest < 0.5 else None
+                return Correction(masses, rest, deviations) if rest < 0.5 else None
             basis.orthogonalise()
     return None
 
@@ -102,18 +117,18 @@ class _Basis:
     equalities hold for those, another column's sum misses its target by as much in W as in A.
     """
 
-    def __init__(self, matrix: Matrix, terms: Vector, targets: Vector) -> None:
+    def __init__(self, matrix: Matrix, sizes: Vector, targets: Vector) -> None:
         self.original, self.original_targets = matrix, targets
         self.columns, self.transform = matrix, np.eye(matrix.shape[1])
         self.independent: Indices = np.zeros(0, dtype=np.intp)
-        self.gram = DataOperator(matrix).gram(np.abs(terms))
-        self.sizes = np.abs(terms)
+        self.gram = DataOperator(matrix).gram(sizes)
+        self.sizes = sizes
         self.orthogonal = False
 
     @classmethod
-    def of(cls, matrix: Matrix, terms: Vector, targets: Vector, allowances: Vector) -> _Basis | None:
+    def of(cls, matrix: Matrix, sizes: Vector, targets: Vector, allowances: Vector) -> _Basis | None:
         """None if some column is neither independent, nor implied by the others, nor excused."""
-        basis, pending, exact = cls(matrix, terms, targets), np.arange(len(targets)), allowances == 0
+        basis, pending, exact = cls(matrix, sizes, targets), np.arange(len(targets)), allowances == 0
         for _ in range(MOST_PASSES):
             for group in (pending[exact[pending]], pending[~exact[pending]]):  # exact ones cannot be excused
                 basis._choose_independent(group)
@@ -184,7 +199,7 @@ class _Basis:
     def _residuals(self, terms: Vector) -> tuple[Vector, Vector, Vector]:
         """What each sum lacks of its target, a bound on the rounding of that, and the size of its terms."""
         sums, error = weighted_sum(terms, self.columns)
-        sizes = np.abs(terms) @ abs(self.columns)
+        sizes = 1.01 * self.sizes @ abs(self.columns)
         targets, target_error = weighted_sum(self.original_targets, self.transform)
         target_sizes = np.abs(self.original_targets) @ np.abs(self.transform)
         return targets - sums, (error + PRODUCT_ERROR) * sizes + target_error * target_sizes, sizes
@@ -194,15 +209,15 @@ class _Basis:
         full[self.independent] = values
         return full
 
-    def correction(self, terms: Vector) -> Vector:
-        """The relative change of each term that removes the residual."""
-        if not np.allclose(np.abs(terms), self.sizes, rtol=SMALL_CORRECTION, atol=0):
-            self.sizes = np.abs(terms)
+    def correction(self, terms: Vector, sizes: Vector) -> Vector:
+        """The change of each term, relative to its size, that removes the residual."""
+        if not np.allclose(sizes, self.sizes, rtol=SMALL_CORRECTION, atol=0):
+            self.sizes = sizes
             self.gram = DataOperator(self.columns).gram(self.sizes)
         step = self._inverse(self.gram) @ self._residuals(terms)[0][self.independent]
-        return np.sign(terms) * (self.columns @ self._spread(step))
+        return self.columns @ self._spread(step)
 
-    def proof(self, terms: Vector) -> tuple[float, Vector]:
+    def proof(self, terms: Vector, sizes: Vector) -> tuple[float, Vector]:
         """Bound the exact correction d = G^-1 r through an approximate inverse M: d = M r + (I - M G) d.
 
         Returns the ``rest`` and the ``deviations`` of a ``Correction``. The rest is inf unless G is proved
@@ -224,7 +239,7 @@ class _Basis:
             return math.inf, bounds
         first = np.abs(inverse) @ (bounds[self.independent] / scale)
         step = (first + 2 * contraction * first.max(initial=0.0)) / scale
-        rest = 1.01 * float((abs(self.columns) @ self._spread(step) * self.sizes / np.abs(terms)).max())
+        rest = 1.01 * float((abs(self.columns) @ self._spread(step) * self.sizes / sizes).max())
         deviations = bounds + rest * sums
         deviations[self.independent] = 0.0
         return rest, deviations

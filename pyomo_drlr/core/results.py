@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from ..support.display import Displayed, html_attributes, html_paragraph, html_table
+from ..support.wording import json_value
 from .arrays import Vector
 from .ball import Ball, InBall
 
@@ -22,11 +22,6 @@ STRESS_TEST = (
 )
 
 Status: TypeAlias = Literal["optimal", "unattained", "edited", "feasible", "uncertified", "no_optimum"]
-
-
-def json_number(value: float) -> float | str:
-    """Strict JSON has no infinity, so it is written as the string "inf"."""
-    return "inf" if value == math.inf else value
 
 
 class Timing(Mapping[str, float], Displayed):
@@ -102,6 +97,7 @@ class Certificate(Displayed):
     objective: float
     lower_bound: float
     kkt: Residuals
+    lam: float
 
     @property
     def gap(self) -> float:
@@ -170,8 +166,8 @@ class Solution(InBall, Displayed):
         """The solution as strict JSON values."""
         return {
             "radius": self.radius,
-            "kappa": json_number(self.kappa),
-            "norm": json_number(self.norm),
+            "kappa": json_value(self.kappa),
+            "norm": json_value(self.norm),
             "equation": self.equation,
             "status": self.status,
             "objective": self.objective,
@@ -181,7 +177,7 @@ class Solution(InBall, Displayed):
             "kkt": self.kkt and asdict(self.kkt),
             "model_objective": self.model_objective,
             "model_bound": self.model_bound,
-            "lam": json_number(self.lam),
+            "lam": json_value(self.lam),
             "norm_binds": self.norm_binds,
             "coef": self.coef.tolist(),
             "intercept": self.intercept,

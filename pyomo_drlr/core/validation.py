@@ -16,7 +16,7 @@ from ..support.errors import InputError
 LARGEST_VALUE = 1e100
 
 
-def _floats(name: str, values: Any) -> NDArray[np.float64]:
+def floats(name: str, values: Any) -> NDArray[np.float64]:
     try:
         if np.ma.is_masked(values):
             raise ValueError("some are masked")
@@ -28,7 +28,7 @@ def _floats(name: str, values: Any) -> NDArray[np.float64]:
         raise InputError(f"{name} must hold real numbers only: {error}.") from None
 
 
-def _read_only(array: NDArray[np.float64]) -> NDArray[np.float64]:
+def read_only(array: NDArray[np.float64]) -> NDArray[np.float64]:
     view = array.view()
     view.flags.writeable = False
     return view
@@ -38,13 +38,13 @@ def features(X: Any) -> Any:
     """X as a float64 array or CSR array, copied only if its type requires that."""
     if sp.issparse(X):
         matrix = sp.csr_array(X)
-        matrix.data = _floats("X", matrix.data)
+        matrix.data = floats("X", matrix.data)
         if not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()
         values = matrix.data
     else:
-        matrix = values = _read_only(_floats("X", X))
+        matrix = values = read_only(floats("X", X))
     if matrix.shape[:1] == (0,):
         raise InputError("X has no rows.")
     if matrix.ndim != 2:
@@ -112,7 +112,7 @@ def labels(
         if positive not in pair:
             raise InputError(f"The positive class {positive!r} is not one of the labels ({listed}).")
         pair.sort(key=lambda label: label == positive)
-    return _read_only(2.0 * (values == pair[1]) - 1.0), (pair[0], pair[1])
+    return read_only(2.0 * (values == pair[1]) - 1.0), (pair[0], pair[1])
 
 
 def weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64]:
@@ -120,8 +120,8 @@ def weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64]
     if n_rows == 0:
         raise InputError("There are no rows.")
     if sample_weight is None:
-        return _read_only(np.full(n_rows, 1.0 / n_rows))
-    given = _floats("sample_weight", sample_weight)
+        return read_only(np.full(n_rows, 1.0 / n_rows))
+    given = floats("sample_weight", sample_weight)
     if given.shape != (n_rows,):
         raise InputError(f"sample_weight has shape {given.shape}, but there are {n_rows} rows.")
     if not np.isfinite(given).all():
@@ -131,11 +131,11 @@ def weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64]
     if given.max() == 0:
         raise InputError("Every sample weight is zero; at least one must be positive.")
     scaled = given / given.max()
-    return _read_only(scaled / scaled.sum())
+    return read_only(scaled / scaled.sum())
 
 
 def classifier(coef: ArrayLike, intercept: Any, n_features: int) -> tuple[NDArray[np.float64], float]:
-    beta, offset = _floats("coef", coef), _floats("intercept", intercept)
+    beta, offset = floats("coef", coef), floats("intercept", intercept)
     if beta.shape not in ((n_features,), (1, n_features)):
         raise InputError(f"coef has shape {beta.shape}, but there are {n_features} features.")
     if offset.size != 1:

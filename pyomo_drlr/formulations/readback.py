@@ -9,7 +9,7 @@ import pyomo.core as pyo
 from scipy.special import expit
 
 from ..core.arrays import Vector
-from ..core.certificate import DualPoint
+from ..core.dual import DualPoint
 from ..core.problem import Problem
 from ..support.errors import InputError
 from .training import Model

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Vector, row_blocks
-from ..core.ball import vector_norm
+from ..core.metric import vector_norm
 from ..core.problem import Problem
 from ..solvers.dispatch import vanishing_radius
 from ..support import checks

@@ -15,10 +15,11 @@ from ..core import validation
 from ..core.arrays import Vector
 from ..core.loss import log_loss
 from ..core.problem import Problem
-from ..core.results import Solution, json_number
+from ..core.results import Solution
 from ..solvers.dispatch import solve
 from ..support.display import Displayed, html_paragraph, html_table
 from ..support.errors import InputError
+from ..support.wording import json_value
 from .candidates import default_radii, rounded
 from .folds import TooFewRowsError
 from .scoring import is_right
@@ -110,7 +111,7 @@ class Comparison(Displayed):
     def to_dict(self) -> dict[str, Any]:
         """The comparison as strict JSON values."""
         models = {
-            name: {"radius": fit.radius, "kappa": json_number(fit.kappa), "status": fit.status}
+            name: {"radius": fit.radius, "kappa": json_value(fit.kappa), "status": fit.status}
             | self.scores[name].to_dict()
             for name, fit in self.solutions.items()
         }

@@ -19,13 +19,13 @@ from scipy.special import betaincinv, ndtri
 
 from ..core.arrays import Vector
 from ..core.problem import Problem
-from ..core.results import Solution, json_number
+from ..core.results import Solution
 from ..core.risk_curve import RiskCurve
 from ..solvers.dispatch import solve
 from ..support import checks, parallel
 from ..support.display import Displayed, html_attributes, html_paragraph
 from ..support.errors import InputError
-from ..support.wording import option
+from ..support.wording import json_value, option
 from .candidates import candidates, rounded
 from .folds import Blocks, Fold, generator, stratified
 from .scoring import is_right, path_margins
@@ -75,7 +75,7 @@ class Guarantee(Displayed):
 
     def to_dict(self) -> dict[str, Any]:
         """The numbers as strict JSON values."""
-        return {name: json_number(value) for name, value in vars(self).items() if name != "solution"}
+        return {name: json_value(value) for name, value in vars(self).items() if name != "solution"}
 
     def _html(self) -> str:
         names = "confidence max_loss min_risk max_risk loss_radius min_risk_radius max_risk_radius refits"
@@ -226,7 +226,7 @@ class _Resampling:
 def _loss_radius(problem: Problem, solution: Solution, loss: float) -> float:
     """The smallest radius at which the worst-case loss reaches ``loss``."""
     margins = problem.margins(solution.coef, solution.intercept)
-    flips = problem.flips(margins, problem.ball.dual_norm(solution.coef))
+    flips = problem.knapsack(solution.coef, margins)
     return flips.budget_for(loss - float(problem.weights @ problem.loss(margins)))
 
 

@@ -15,12 +15,12 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Indices, Vector
 from ..core.copies import merged
 from ..core.problem import Problem
-from ..core.results import Solution, json_number
+from ..core.results import Solution
 from ..solvers.dispatch import solve, solve_path
 from ..support import parallel
 from ..support.display import Displayed, html_attributes
 from ..support.errors import InputError, NoOptimumError, SolveError
-from ..support.wording import percent
+from ..support.wording import json_value, percent
 from .candidates import candidates, rounded
 from .folds import Blocks, Fold, TooFewRowsError, from_splitter, generator, stratified
 from .scoring import FoldScores, Scoring, choose
@@ -182,14 +182,14 @@ class Selection(Displayed):
         """The selection as strict JSON values."""
         return {
             "radius": self.radius,
-            "kappa": json_number(self.kappa),
+            "kappa": json_value(self.kappa),
             "scoring": self.scoring,
             "score": self.score,
             "error": self.error,
             "folds": self.n_folds,
             "rows": self.rows,
             "radii": self.radii.tolist(),
-            "kappas": [json_number(kappa) for kappa in self.kappas.tolist()],
+            "kappas": [json_value(kappa) for kappa in self.kappas.tolist()],
             "scores": np.where(np.isfinite(self.scores), self.scores, None).tolist(),  # type: ignore[call-overload]
         }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..core.arrays import Vector
-from ..core.certificate import DualPoint
+from ..core.dual import DualPoint
 from ..core.results import Certificate
 
 

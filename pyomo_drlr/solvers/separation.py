@@ -1,39 +1,84 @@
-"""Whether plain logistic regression (2) has an optimum."""
+"""Whether an optimum exists. It may not where the ball does not hold coefficients back."""
 
 from __future__ import annotations
 
 import numpy as np
 import scipy.sparse as sp
 
-from ..core.arrays import Vector
+from ..core.arrays import Mask, Vector, with_ones
+from ..core.constraints import Constraints
 from ..core.problem import Problem
 
 # Within tol of the infimum, a separable row has a loss far below that of this margin.
 _SURE_MARGIN = 4.0
 
 
-def separable_rows(problem: Problem, coef: Vector, intercept: float) -> bool:
-    """Whether some direction raises the margins of some rows and lowers none, so that no optimum exists.
+def separation(problem: Problem, coef: Vector, intercept: float, near_optimal: bool) -> str | None:
+    """Returns "complete" or "partial" if the unpenalised columns separate all rows or some.
 
-    The coefficients are near-optimal, so only rows with a large margin can be separable. The direction must
-    leave the other rows' margins as they are, which usually rules it out without the linear program.
+    Those are the frozen columns, or all at radius 0. A row whose label can flip pays for a growing margin,
+    and so is never separable.
     """
+    if not problem.loss.smooth or not (problem.radius == 0 or len(problem.ball.frozen)):
+        return None
     counted = problem.weights > 0
-    sure = counted & (problem.margins(coef, intercept) > _SURE_MARGIN)
-    if not sure.any():
-        return False
-    if _one_column_separates(problem, counted):
-        return True
+    safe = counted if problem.radius == 0 else counted & (problem.ball.flip_costs(problem.y) == np.inf)
+    sure = safe & (problem.margins(coef, intercept) > _SURE_MARGIN)
+    columns = (
+        problem.ball.frozen
+        if problem.radius
+        else np.setdiff1d(np.arange(len(coef)), problem.ball.metric.costless)
+    )
+    X = problem.X if len(columns) == len(coef) else problem.X[:, columns]
+    free = Problem(X, problem.y, 0.0, fit_intercept=problem.fit_intercept, classes=(-1, 1))
+    directions = problem.constraints and problem.constraints.directions().of_columns(columns)
+    if (
+        (safe == counted).all()
+        and not directions
+        and (free.margins(coef[columns], intercept)[counted] > 0).all()
+    ):
+        return "complete"
+    if not (near_optimal and sure.any()):
+        return None
+    if (sure == counted).all() and _most_separated(free, counted, sure, directions, every_row=True):
+        return "complete"
+    if not directions and (safe == counted).all() and _one_column_separates(free, counted):
+        return "partial"
+    return "partial" if _separable_rows(free, counted, sure, directions) else None
+
+
+def _signed_rows(problem: Problem, index: np.ndarray) -> sp.csr_array:
+    block = sp.csr_array(problem.X[index])
+    return sp.csr_array((with_ones(block) if problem.fit_intercept else block) * problem.y[index, None])
+
+
+def _most_separated(
+    problem: Problem, counted: Mask, sure: Mask, directions: Constraints | None, every_row: bool = False
+) -> bool:
+    """Whether a direction raises the margins of some ``sure`` rows, or of all, and moves no other."""
+    from scipy.optimize import LinearConstraint, milp
+
+    matrix = _signed_rows(problem, np.flatnonzero(counted))
+    sizes = abs(matrix).max(axis=0).toarray().ravel()
+    scaling = sp.diags_array(1 / np.where(sizes > 0, sizes, 1.0))
+    matrix = matrix @ scaling
+    limits = [
+        LinearConstraint(matrix, 1.0) if every_row else LinearConstraint(matrix, 0.0, sure[counted] * 1.0)
+    ]
+    if directions and len(directions.low):
+        lines = sp.hstack([directions.lines, sp.csr_array((len(directions.low), int(problem.fit_intercept)))])
+        limits.append(LinearConstraint(lines @ scaling, directions.low, directions.high))
+    result = milp(-matrix.sum(axis=0) * (not every_row), constraints=limits, bounds=(-np.inf, np.inf))
+    return bool(result.success and (every_row or result.fun < -0.5))
+
+
+def _separable_rows(problem: Problem, counted: Mask, sure: Mask, directions: Constraints | None) -> bool:
+    """The direction must leave the other rows' margins as they are, which usually rules it out at once."""
     unsure = np.flatnonzero(counted & ~sure)
     width = problem.n_features + problem.fit_intercept
 
-    def rows(index: np.ndarray) -> sp.csr_array:
-        ones = [np.ones((len(index), 1))] if problem.fit_intercept else []
-        block = sp.hstack([sp.csr_array(part) for part in (problem.X[index], *ones)], format="csr")
-        return sp.csr_array(sp.diags_array(problem.y[index]) @ block)
-
     sampled = unsure[:: max(1, len(unsure) // (20 * width))]
-    sample = rows(sampled)
+    sample = _signed_rows(problem, sampled)
     if width <= min(sample.shape[0], 2000):
         gram = (sample.T @ sample).toarray()
         sizes = np.sqrt(gram.diagonal())
@@ -47,14 +92,7 @@ def separable_rows(problem: Problem, coef: Vector, intercept: float) -> bool:
             return False
         counted[sampled] = True
 
-    from scipy.optimize import LinearConstraint, milp
-
-    matrix = rows(np.flatnonzero(counted))
-    sizes = abs(matrix).max(axis=0).toarray().ravel()
-    matrix = matrix @ sp.diags_array(1 / np.where(sizes > 0, sizes, 1.0))
-    margins = LinearConstraint(matrix, 0.0, sure[counted].astype(float))
-    result = milp(-matrix.sum(axis=0), constraints=margins, bounds=(-np.inf, np.inf))
-    return bool(result.success and result.fun < -0.5)
+    return _most_separated(problem, counted, sure, directions)
 
 
 def _one_column_separates(problem: Problem, counted: np.ndarray) -> bool:

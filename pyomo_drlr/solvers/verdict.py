@@ -7,14 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.certificate import DualPoint, check
+from ..core.certificate import check
+from ..core.dual import DualPoint
 from ..core.problem import Problem
 from ..core.results import Solution, Status, Stopwatch
 from ..support.errors import NoOptimumError, SolveError
-from ..support.wording import option
+from ..support.wording import names, option
 from .attempt import Attempt
 from .native import driver as native
-from .separation import separable_rows
+from .separation import separation
 from .zeros import with_exact_zeros
 
 EDITED = "The model was edited, so the duality gap of (7) does not apply: this is the solver's own verdict."
@@ -43,6 +44,13 @@ SEPARABLE = (
 
 
 _NOTES = {"edited": EDITED, "feasible": INCUMBENT, "unattained": UNATTAINED, "no_optimum": SEPARABLE}
+_FROZEN_REMEDY = "Give those columns a finite cost, bound their coefficients, or use a finite kappa."
+_FROZEN_NOTES = {
+    "no_optimum": "No optimum exists: the frozen columns ({}) separate the classes, and nothing holds their "
+    f"coefficients back, so the loss falls for ever as they grow. {_FROZEN_REMEDY}",
+    "unattained": "No optimum exists: the frozen columns ({}) separate some rows perfectly. The loss is "
+    f"within tol of its infimum, but some coefficients are arbitrarily large. {_FROZEN_REMEDY}",
+}
 
 # Where the norm constraint binds and rows also lie at the kink m = lambda kappa, a solver's tolerance leaves
 # lambda a little above the dual norm. A slack below this share of lambda counts as none.
@@ -65,22 +73,24 @@ def judge(problem: Problem, attempt: Attempt, tol: float, stopwatch: Stopwatch) 
         status: Status
         if attempt.model_objective is not None:
             status = _edited_status(attempt)
-            objective = problem.objective(attempt.coef, attempt.intercept)
+            primal = problem.evaluate(attempt.coef, attempt.intercept)
+            objective, lam = primal.objective, primal.lam
         else:
             if attempt.certificate is None:
                 attempt = certified(problem, attempt, tol)
             certificate = attempt.certificate
             assert certificate is not None
-            objective = certificate.objective
+            objective, lam = certificate.objective, certificate.lam
             status = _status(problem, attempt, certificate.gap <= tol)
         dual_norm = problem.ball.dual_norm(attempt.coef)
-        lam = problem.flips(problem.margins(attempt.coef, attempt.intercept), dual_norm).price(problem.radius)
     norm_binds = problem.radius > 0 and dual_norm >= (1 - _BINDING_SLACK) * lam
     notes = [_NOTES[status]] if status in _NOTES else []
+    if status in _FROZEN_NOTES and problem.radius > 0:
+        notes = [_FROZEN_NOTES[status].format(names(problem.feature_names[j] for j in problem.ball.frozen))]
     if status == "optimal" and problem.radius > 0:
         if not attempt.coef.any():
             notes.append(VANISHED)
-        elif not norm_binds:
+        elif not (norm_binds or problem.ball.categories):
             notes.append(FLIPS_ALONE)
     solution = Solution(
         coef=attempt.coef,
@@ -103,7 +113,7 @@ def judge(problem: Problem, attempt: Attempt, tol: float, stopwatch: Stopwatch) 
         notes=tuple(notes),
     )
     if status == "no_optimum":
-        raise NoOptimumError(SEPARABLE, solution)
+        raise NoOptimumError(notes[0], solution)
     if attempt.violation and attempt.converged:
         raise SolveError(
             f"{attempt.solver} reports an optimum, but its point breaks the model: {attempt.violation}. For "
@@ -147,16 +157,14 @@ def proved(problem: Problem, attempt: Attempt, tol: float) -> Attempt | None:
 
 
 def _with_certificate(problem: Problem, attempt: Attempt, dual: DualPoint, tol: float) -> Attempt:
-    certificate = check(problem, attempt.coef, attempt.intercept, dual, tol)
-    attempt = replace(attempt, dual=dual, certificate=certificate)
+    coef = problem.constraints.restored(attempt.coef) if problem.constraints else attempt.coef
+    certificate = check(problem, coef, attempt.intercept, dual, tol)
+    attempt = replace(attempt, coef=coef, dual=dual, certificate=certificate)
     return with_exact_zeros(problem, attempt, tol) or attempt
 
 
 def _status(problem: Problem, attempt: Attempt, within_tol: bool) -> Status:
-    if problem.radius == 0:
-        margins = problem.margins(attempt.coef, attempt.intercept)
-        if (margins[problem.weights > 0] > 0).all():
-            return "no_optimum"
-        if within_tol and separable_rows(problem, attempt.coef, attempt.intercept):
-            return "unattained"
+    found = separation(problem, attempt.coef, attempt.intercept, within_tol)
+    if found:
+        return "no_optimum" if found == "complete" else "unattained"
     return "optimal" if within_tol else "uncertified"

@@ -1,4 +1,7 @@
-"""An interior-point method only nears a coefficient of 0. Here it becomes exactly 0, whatever the solver."""
+"""An interior-point method only nears a coefficient of 0. Here it becomes exactly 0.
+
+That is the same for every solver, and for a coefficient that nears one of its bounds.
+"""
 
 from __future__ import annotations
 
@@ -7,11 +10,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.null_model import null_model
+from ..core.arrays import Vector
+from ..core.certificate import for_coefficients
+from ..core.dual import DualPoint, DualTerms
+from ..core.null_model import may_vanish, null_model
 from ..core.problem import Problem
 from .attempt import Attempt
 
 IDLE = 0.1  # a coefficient is idle if it changes the margins by less than this share of tol
+CURVATURE = 0.1  # of a typical row's loss, which turns a coefficient into the unit of a gradient
 TIE = 1e-12  # objectives this close are equal, as far as their rounding can tell
 
 
@@ -19,27 +26,48 @@ def with_exact_zeros(problem: Problem, attempt: Attempt, tol: float) -> Attempt 
     """A proved attempt with its zeros set, under the same bound. None if the gap then exceeds tol."""
     certificate, coef, intercept = attempt.certificate, attempt.coef, attempt.intercept
     assert certificate is not None
-    if problem.radius == 0 or not coef.any():
+    if not coef.any() or not (problem.radius or problem.constraints):
         return attempt
     null_intercept, null_objective = null_model(problem)
-    if null_objective <= certificate.objective + TIE:
+    if problem.radius and null_objective <= certificate.objective + TIE and may_vanish(problem):
         coef, intercept = np.zeros_like(coef), null_intercept
     else:
-        sizes = problem.data.column_norms / math.sqrt(problem.n_rows)
-        zero = np.abs(coef) * sizes < IDLE * tol / math.sqrt(len(coef))
-        if problem.ball.dual_order == 1 and attempt.dual is not None:
-            # Complementarity: of a coefficient and the slack of its dual sum, one is 0. The smaller is, once
-            # the loss's curvature has given them one unit.
-            dual = attempt.dual
-            sums = np.abs(
-                problem.data.transposed_times(dual.terms(problem)) if dual.sums is None else dual.sums
-            )
-            curvature = float(problem.weights @ problem.loss.curvature(np.clip(dual.p, 0.0, 1.0)))
-            zero |= np.abs(coef) * sizes**2 * curvature < sums.max() - sums
-        if not coef[zero].any():
+        coef = _snapped(problem, coef, attempt.dual, tol)
+        if (coef == attempt.coef).all():
             return attempt
-        coef = np.where(zero, 0.0, coef)
-    certificate = replace(certificate, objective=problem.evaluate(coef, intercept).objective)
+    certificate = for_coefficients(certificate, problem, problem.evaluate(coef, intercept), attempt.dual)
     if certificate.gap > tol:
         return None
     return replace(attempt, coef=coef, intercept=intercept, certificate=certificate)
+
+
+def _snapped(problem: Problem, coef: Vector, dual: DualPoint | None, tol: float) -> Vector:
+    """By complementarity, of a slack and its multiplier one is 0: the smaller, once both have one unit."""
+    sizes, metric = problem.data.column_norms / math.sqrt(problem.n_rows), problem.ball.metric
+    zero = np.abs(coef) * sizes < IDLE * tol / math.sqrt(len(coef))
+    if dual is None:
+        return np.where(zero, 0.0, coef) if not problem.constraints else coef
+    curvature = CURVATURE * sizes**2
+    if (
+        problem.radius
+        and problem.ball.dual_order == 1
+        and metric.inverse is None
+        and np.size(coef[metric.moving])
+    ):
+        sums = dual.sums
+        if sums is None:
+            terms = DualTerms(problem, dual)
+            sums = terms.sums(terms.masses, 0.0)[0]
+        priced = np.abs(metric.priced(sums))
+        slack = (priced.max() - priced) / (1.0 if metric.C is None else metric.C)
+        zero[metric.moving] |= (np.abs(coef) * curvature)[metric.moving] < slack
+    coef = np.where(zero, 0.0, coef)
+    if not (constraints := problem.constraints):
+        return coef
+    if dual.multipliers is not None:
+        bounded = constraints.bounded
+        multipliers = dual.multipliers[: len(bounded)]
+        ends = np.where(multipliers > 0, constraints.upper[bounded], constraints.lower[bounded])
+        active = np.abs(coef[bounded] - ends) * curvature[bounded] < np.abs(multipliers)
+        coef[bounded[active]] = ends[active]
+    return constraints.restored(coef)

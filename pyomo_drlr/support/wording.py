@@ -93,3 +93,11 @@ def options_spelled_by(spelling: Callable[[str, Any], str]) -> Iterator[None]:
         yield
     finally:
         _spelling.reset(token)
+
+
+def json_value(value: Any) -> Any:
+    """A number or an array as strict JSON, which has no infinity: that becomes the string "inf" or "-inf"."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list):
+        return [json_value(entry) for entry in value]
+    return str(value) if value in (math.inf, -math.inf) else value

@@ -14,13 +14,13 @@ from numpy.typing import ArrayLike
 from ..core.adversary import worst_case
 from ..core.arrays import Vector
 from ..core.problem import Problem
-from ..core.results import STRESS_TEST, RiskBounds, Stopwatch, Timing, json_number
+from ..core.results import STRESS_TEST, RiskBounds, Stopwatch, Timing
 from ..core.risk_curve import RiskCurve
 from ..core.scenario import WorstCase
 from ..learning.evaluation import Scores, scores
 from ..support.display import Displayed, html_paragraph, html_table
 from ..support.errors import InputError
-from ..support.wording import UP, counted, names, number
+from ..support.wording import UP, counted, json_value, names, number
 from ..tables.sample import Sample
 from . import phrases
 from .performance import Performance
@@ -89,13 +89,13 @@ class Audit(Displayed):
             "rows": problem.n_rows,
             "features": problem.n_features,
             "classes": np.array(problem.classes).tolist(),
-            **{name: json_number(getattr(problem, name)) for name in ("radius", "kappa", "norm")},
+            **{name: json_value(getattr(problem, name)) for name in ("radius", "kappa", "norm")},
             "data": self.sample and self.sample.to_dict(),
             "scores": self.scores.to_dict(),
             "performance": self.performance.to_dict(),
             "risk": {name: getattr(self.risk, name) for name in ("best", "empirical", "worst", "solver")},
             "tipping_points": [
-                {"error": error, "radius": json_number(radius)}
+                {"error": error, "radius": json_value(radius)}
                 for error, radius in self.tipping_points.items()
             ],
             "worst_case": cases,

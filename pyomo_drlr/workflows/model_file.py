@@ -20,8 +20,8 @@ import msgspec
 import numpy as np
 
 from ..core.ball import Ball
-from ..core.results import json_number
 from ..support.errors import InputError
+from ..support.wording import json_value
 from ..tables.columns.labels import Label
 from ..tables.encoding.mapping import Encoding, Levels
 from ..tables.encoding.profile import Profile
@@ -125,7 +125,7 @@ def to_text(model: Mapping[str, Any]) -> str:
     source = asdict(model["schema"])
     del source["in_ticks"]  # true just for a model from format 1, which the lack of "training" shows
     coefficients, intercept = encoding.in_file_units(model["coef"], model["intercept"])
-    settings: Any = {name: json_number(getattr(ball, name)) for name in ("radius", "kappa", "norm")}
+    settings: Any = {name: json_value(getattr(ball, name)) for name in ("radius", "kappa", "norm")}
     document = Document(
         FORMAT,
         VERSION,

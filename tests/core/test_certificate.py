@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 
 from pyomo_drlr import solve
-from pyomo_drlr.core.certificate import DualPoint, check
+from pyomo_drlr.core.certificate import check
+from pyomo_drlr.core.dual import DualPoint
 from pyomo_drlr.core.null_model import null_model
 from pyomo_drlr.solvers.verdict import witness
 from tests.pyomo_support import noisy

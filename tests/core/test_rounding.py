@@ -42,8 +42,10 @@ def test_an_exact_correction_is_as_small_as_claimed(seed):
     basis = np.linalg.qr(np.c_[first, matrix[:, 1] - first])[0]
     terms = rng.standard_normal(12)
     terms -= 0.999 * basis @ (basis.T @ terms)
-    found = correct(matrix, terms, np.zeros(2), np.zeros(2), 1e-12)
-    A, v = as_fractions(matrix), as_fractions(terms * found.factors)
+    found = correct(
+        matrix, np.sign(terms), np.array([abs(terms), 0 * terms]), np.zeros(2), np.zeros(2), 1e-12
+    )
+    A, v = as_fractions(matrix), as_fractions(np.sign(terms) * found.masses[0])
     ((a, b), (c, d)), (r, s) = A.T * abs(v) @ A, A.T @ v
     change = A @ np.array([d * r - b * s, a * s - c * r]) / (a * d - b * c)
     assert 0 < abs(change).max() <= found.rest < 1e-11

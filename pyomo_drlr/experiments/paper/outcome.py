@@ -13,9 +13,9 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...core.results import json_number
 from ...report.figures import save_figure
 from ...support.files import atomic_path
+from ...support.wording import json_value
 from ..machine import describe
 from .trials import Runner
 
@@ -63,7 +63,7 @@ def publish(
 
     seconds = time.perf_counter() - runner.started
     record = {
-        **{key: json_number(value) for key, value in settings.items()},
+        **{key: json_value(value) for key, value in settings.items()},
         "machine": describe(),
         "wall_seconds": seconds,
         "cpu_seconds": runner.cpu_seconds,

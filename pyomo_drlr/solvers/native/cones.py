@@ -200,6 +200,8 @@ class SecondOrderCone:
 def _determinant(point: Vector) -> float:
     """lam^2 - |beta|^2, kept positive where rounding has put the point on the boundary."""
     head, tail = float(point[0]), math.sqrt(point[1:] @ point[1:])
+    if not head > 0:
+        raise FloatingPointError("The point has left the cone.")
     return max(head - tail, 1e-16 * head) * (head + tail)
 
 

@@ -16,6 +16,7 @@ from ...core.rounding import exact_product
 
 COPIED_CELLS = 2e6  # dense data up to this size is copied, for speed
 NARROW = 12  # up to this many columns, a copy is smaller than the vectors that the method keeps anyway
+SPREAD_ROWS = 1000  # that give the columns' spreads, which only scale the start
 CENTRE_ROWS = 32  # their median is the centre; one huge value would drag a mean away from all the others
 # A column that others explain to this share of its size holds nothing but rounding.
 ROUNDING_COLUMN = 1e-14
@@ -42,11 +43,17 @@ class Design:
         self.rows = None if self.weights.all() else np.flatnonzero(self.weights)
         if self.rows is not None:
             X, self.y, self.weights = X[self.rows], self.y[self.rows], self.weights[self.rows]
-        self.columns = np.flatnonzero(_varies(X, self.intercept))
+        self.regularised, self.all_constraints = problem.radius > 0, problem.constraints
+        self.columns = np.flatnonzero(_needed(problem, _varies(X, self.intercept)))
+        self.metric = problem.ball.metric.of_columns(self.columns, X.shape[1])
+        self.constraints = problem.constraints and problem.constraints.of_columns(self.columns)
+        if self.constraints and not len(self.constraints.low):
+            self.constraints = None
         self.n_rows, self.n = len(self.y), len(self.columns)
         self.width = self.n + self.intercept
         self.centre = np.zeros(self.n)
         self.data = self._operator(X)
+        self._some_rows = X[:: 1 + self.n_rows // SPREAD_ROWS][:, self.columns] if self.constraints else None
 
     def _operator(self, X: Matrix) -> DataOperator:
         if sp.issparse(X):
@@ -76,13 +83,40 @@ class Design:
 
     def theta(self, coef: Vector, intercept: float) -> Vector:
         beta = coef[self.columns]
-        return np.append(beta, intercept + self._shift(beta)) if self.intercept else beta
+        own = beta if self.basis is None else np.linalg.lstsq(self.basis, beta)[0]
+        return np.append(own, intercept + self._shift(beta)) if self.intercept else own
 
     def all_columns(self, values: Vector) -> Vector:
         return _scattered(values, self.columns, self.shape[1])
 
     def all_rows(self, values: Vector) -> Vector:
         return values if self.rows is None else _scattered(values, self.rows, self.shape[0])
+
+    def all_lines(self, values: Vector) -> Vector:
+        """Values for the lines of ``constraints``, as values for those of the problem's."""
+        assert self.constraints is not None and self.all_constraints is not None
+        bounds = len(self.constraints.bounded)
+        on_bounds = self.all_columns(_scattered(values[:bounds], self.constraints.bounded, self.n))
+        return np.append(on_bounds[self.all_constraints.bounded], values[bounds:])
+
+    @cached_property
+    def spreads(self) -> Vector:
+        """The root mean square of each feature about its centre, or 1 where that is 0."""
+        some = self._some_rows
+        squares = (
+            np.ravel((some * some).mean(axis=0))
+            if sp.issparse(some)
+            else ((some - self.centre) ** 2).mean(axis=0)
+        )
+        return np.sqrt(np.where(squares > 0, squares, 1.0))
+
+    @cached_property
+    def squared_costs(self) -> Vector:
+        """Of each feature, or 0 where it does not move."""
+        C = self.metric.C
+        return (
+            np.ones(self.n) if C is None else _scattered(C**2, np.arange(self.n)[self.metric.moving], self.n)
+        )
 
     @cached_property
     def squares(self) -> DataOperator:
@@ -97,8 +131,8 @@ class Design:
 
     @cached_property
     def kernel(self) -> Matrix:
-        """The products of the rows' features with each other."""
-        return self.features.gram(np.ones(self.n))
+        """The products of the rows' features with each other, each feature times its cost."""
+        return self.features.gram(self.squared_costs)
 
     @cached_property
     def dependent_rows(self) -> Matrix:
@@ -122,10 +156,6 @@ class ConditionedDesign(Design):
     difference of two time stamps keeps all its digits.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        self.regularised = problem.radius > 0
-        super().__init__(problem)
-
     def _operator(self, X: Matrix) -> DataOperator:
         X = dense(X[:, self.columns])
         if self.intercept:
@@ -137,7 +167,7 @@ class ConditionedDesign(Design):
         unit[:rank] += np.triu(np.divide(triangle[:rank], pivots, where=pivots != 0, out=0 * unit[:rank]), 1)
         self.basis = np.empty_like(unit)
         self.basis[order] = solve_triangular(unit, np.eye(self.n), unit_diagonal=True)
-        if not self.regularised:  # nothing would hold the coefficient of such a column
+        if not (self.regularised or self.constraints):  # nothing would hold the coefficient of such a column
             sizes = np.sqrt(self.weights @ X**2)[order]
             self.basis[:, np.append(np.abs(pivots), np.zeros(self.n - rank)) <= ROUNDING_COLUMN * sizes] = 0.0
         both = np.hstack([X, np.broadcast_to(self.centre, X.shape)])
@@ -185,6 +215,17 @@ def _scattered(values: Vector, positions: Indices, size: int) -> Vector:
     full = np.zeros(size)
     full[positions] = values
     return full
+
+
+def _needed(problem: Problem, varies: Mask) -> Mask:
+    """The columns whose coefficients may not be 0. A constraint or a matrix of costs can tie an idle one."""
+    metric, constraints = problem.ball.metric, problem.constraints
+    if constraints:
+        varies |= (constraints.lower > 0) | (constraints.upper < 0) | constraints.A.any(axis=0)
+    if metric.inverse is not None:
+        varies[metric.moving] = True
+    varies[metric.costless] = False
+    return varies
 
 
 def _varies(X: Matrix, intercept: bool) -> Mask:

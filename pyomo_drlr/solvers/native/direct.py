@@ -15,19 +15,24 @@ DOMINANT = 1e3
 LARGE_KERNEL = 1e8
 
 
-def by_columns(design: Design, gram: Matrix, rows: RowHessian, coefficients: CoefficientHessian) -> Solve:
-    """Factor the Newton matrix itself. ``gram`` is Z' diag(rows.diagonal) Z."""
-    n, matrix = design.n, coefficients.matrix()
-    if design.basis is not None:
-        matrix[:n] = design.basis.T @ matrix[:n]
-        matrix[:, :n] = matrix[:, :n] @ design.basis
-    matrix[:-1, :-1] += gram
-    matrix[-1, -1] += rows.corner
+def rows_matrix(design: Design, gram: Matrix, rows: RowHessian) -> Matrix:
+    """The rows' part of the Newton matrix. ``gram`` is Z' diag(rows.diagonal) Z."""
+    matrix = np.zeros((design.width + 1,) * 2)
+    matrix[:-1, :-1], matrix[-1, -1] = gram, rows.corner
     if rows.shift is not None:
         coupling = rows.diagonal * rows.shift
-        matrix[-1, :-1] -= design.data.transposed_times(coupling)
-        matrix[:-1, -1] = matrix[-1, :-1]
+        matrix[-1, :-1] = matrix[:-1, -1] = -design.data.transposed_times(coupling)
         matrix[-1, -1] += coupling @ rows.shift
+    return matrix
+
+
+def by_columns(design: Design, matrix: Matrix, coefficients: CoefficientHessian) -> Solve:
+    """Factor the Newton matrix itself, given the rows' part of it."""
+    n, own = design.n, coefficients.matrix()
+    if design.basis is not None:
+        own[:n] = design.basis.T @ own[:n]
+        own[:, :n] = own[:, :n] @ design.basis
+    matrix += own
     solve_matrix = cholesky(matrix)
 
     def solve(on_margins: Vector, on_theta: Vector, on_lam: float) -> tuple[Vector, Vector]:
@@ -51,7 +56,8 @@ def by_rows(design: Design, rows: RowHessian, coefficients: CoefficientHessian) 
     n, N, form = design.n, design.n_rows, SquareRoot(design, rows, coefficients)
     roots, side = form.roots, len(form.last)
     strength = design.data.column_norms[:n] ** 2 / form.diagonal[:n] * rows.diagonal.mean()
-    dominant = np.flatnonzero(strength > DOMINANT * max(1.0, np.partition(strength, n - N)[n - N]))
+    typical = np.partition(np.where(strength < np.inf, strength, 0.0), n - N)[n - N]
+    dominant = np.flatnonzero(strength > DOMINANT * max(1.0, typical))
     kept = np.append(dominant, np.arange(n, design.width))
     inverse = 1.0 / form.diagonal[:-1]
     inverse[kept] = 0.0
@@ -63,8 +69,9 @@ def by_rows(design: Design, rows: RowHessian, coefficients: CoefficientHessian) 
     )
     border[:, -1] = form.last
     kernel = np.empty((side, side))
-    if inverse[:n].min() == inverse[:n].max():
-        np.multiply(design.kernel, inverse[0] * roots, out=kernel[:N, :N])
+    factor = inverse[:n].max() / design.squared_costs.max()
+    if np.allclose(inverse[:n], factor * design.squared_costs, rtol=1e-13, atol=0):  # as under norm 2
+        np.multiply(design.kernel, factor * roots, out=kernel[:N, :N])
     else:
         np.multiply(design.features.gram(inverse[:n]), roots, out=kernel[:N, :N])
     kernel[:N, :N] *= roots[:, None]

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Indices
+from ...core.certificate import for_coefficients
 from ...core.copies import condensed
 from ...core.problem import Problem
 from ...core.results import Certificate, Solution, Stopwatch
@@ -44,7 +45,7 @@ def attempts(
     steps, stopwatch = _max_iter(options), stopwatch or Stopwatch()
     threads = nullcontext if _is_heavy(problems[0]) else one_blas_thread
     with stopwatch.phase("build"), threads():
-        sample, places = condensed(problems[0]) or (None, None)
+        sample, places = (not problems[0].ball.categories and condensed(problems[0])) or (None, None)
         if sample:
             problems = [sample.with_ball(problem.ball) for problem in problems]
         path = Path(NewtonSolver(Design(problems[0])))
@@ -54,6 +55,8 @@ def attempts(
         path.trail.append(starts.Waypoint(ball, *classifier, start.objective))
     for problem in problems:
         with stopwatch.phase("solve"), threads(), np.errstate(all="ignore"):
+            if (problem.radius > 0) != path.newton.design.regularised:
+                path = Path(NewtonSolver(Design(problem)))
             attempt = path.solve(
                 problem, Limits(tol, steps, time.perf_counter() + (time_limit or math.inf), tee)
             )
@@ -85,9 +88,13 @@ class Path:
         if problem.radius in self.at_radius:
             point, proof = self.at_radius[problem.radius]
             guesses.append(starts.carried(problem, point))
-            proof = replace(proof, objective=guesses[0].objective)
+            proof = for_coefficients(proof, problem, problem.evaluate(point.coef, point.intercept), None)
             # Cheaper flips keep a dual point feasible, so its bound may prove the same coefficients again.
-            if problem.kappa <= point.problem.kappa and proof.gap <= limits.tol:
+            if (
+                np.all(problem.kappa <= point.problem.kappa)
+                and not problem.constraints
+                and proof.gap <= limits.tol
+            ):
                 attempt = attempt_of(point.coef, point.intercept, None, proof, limits)
         if self.trail and not attempt:
             guesses.append(starts.along(problem, self.trail))

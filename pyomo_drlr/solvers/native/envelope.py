@@ -8,7 +8,7 @@ from ...core.arrays import Vector
 from .inequalities import EXEMPT_ROWS, Inequalities, stepped
 
 
-def _total(values: Vector) -> Vector:
+def total(values: Vector) -> Vector:
     return values[0] if len(values) == 1 else values.sum(axis=0)
 
 
@@ -31,17 +31,31 @@ class Envelope(Inequalities):
         dual *= weights / dual.sum(axis=0)
         super().__init__(slack, dual, weights, round(EXEMPT_ROWS * len(weights)), float(len(slack)))
         self.weights, self.mu, self.cautious = weights, mu, cautious
-        self.total = self.fractions = self.t_step = self.next_slack = self.lowest = np.zeros(0)
+        self.beyond: Vector | None = None
+        self.scaling = self.total = self.fractions = self.t_step = self.next_slack = self.lowest = np.zeros(0)
 
     def hessian(self) -> tuple[Vector, Vector]:
         """The scalings D = dual / slack, and D / sum(D) without the first piece.
 
         The Hessian in the pieces is diag(D) - D D' / sum(D).
         """
-        scaling = self.dual / self.slack
-        self.total = scaling.sum(axis=0)
-        self.fractions = scaling[1:] / self.total
-        return scaling, self.fractions
+        self.scaling = self.dual / self.slack
+        self.total = self.scaling.sum(axis=0)
+        self.fractions = self.scaling[1:] / self.total
+        return self.scaling, self.fractions
+
+    def deviations(self, values: Vector) -> Vector:
+        """Values of f_1, ..., f_k, with a 0 in front, less their mean under the scalings."""
+        values = np.vstack([np.zeros(len(self.weights)), np.broadcast_to(values, self.fractions.shape)])
+        for _ in range(2):  # the second pass restores the digits of a piece that has nearly all the weight
+            values -= (self.scaling * values).sum(axis=0) / self.total
+        return values
+
+    def response(self, piece_steps: Vector) -> Vector:
+        """How the multipliers of f_1, ..., f_k change with the pieces: the Hessian times their step."""
+        if len(piece_steps) == 1:
+            return self.scaling[0] * self.fractions * piece_steps
+        return self.scaling[1:] * self.deviations(piece_steps)[1:]
 
     def right_side(self) -> Vector:
         """The multipliers of f_1, ..., f_k after a Newton step in which they stand still."""
@@ -54,10 +68,11 @@ class Envelope(Inequalities):
 
     def set_direction(self, piece_steps: Vector) -> None:
         steps = np.empty_like(self.slack)
-        self.t_step += _total(self.fractions * piece_steps)
+        self.t_step += total(self.fractions * piece_steps)
         steps[0] = self.t_step
         np.subtract(self.t_step, piece_steps, out=steps[1:])
         self._set_rates(steps)
+        self.beyond = None
 
     def step_limits(self) -> tuple[float, float]:
         return (0.0, 0.0) if self.cautious else super().step_limits()
@@ -67,12 +82,20 @@ class Envelope(Inequalities):
         return np.maximum(np.minimum(self.mu, 0.5 * self.slack.min(axis=0)) - lowest, 0.0)
 
     def barrier_change(self, primal: float) -> float:
-        lift = self._lift(stepped(self.slack, self.slack_rate, primal).min(axis=0))
-        return -float(np.log1p(primal * self.slack_rate + lift / self.slack).sum(axis=0) @ self.weights)
+        change = primal * self.slack_rate * self.slack
+        if self.beyond is not None:
+            change[1:] -= self.beyond
+        change += self._lift((self.slack + change).min(axis=0))
+        return -float(np.log1p(change / self.slack).sum(axis=0) @ self.weights)
 
-    def try_step(self, primal: float) -> float:
-        """What raising t over the pieces that cross it would add to the objective."""
-        self.next_slack = stepped(self.slack, self.slack_rate, primal)
+    def try_step(self, primal: float, beyond: Vector | None = None) -> float:
+        """What raising t over the pieces that cross it would add to the objective.
+
+        Curved pieces rise ``beyond`` their tangents.
+        """
+        self.next_slack, self.beyond = stepped(self.slack, self.slack_rate, primal), beyond
+        if beyond is not None:
+            self.next_slack[1:] -= beyond
         self.lowest = self.next_slack.min(axis=0)
         return float(
             self.weights @ (self._lift(self.lowest) if self.cautious else np.maximum(-self.lowest, 0.0))

@@ -42,8 +42,15 @@ class CoefficientHessian:
     rows: Matrix
 
     @classmethod
-    def zeros(cls, width: int, rows: int = 0) -> CoefficientHessian:
-        return cls(np.zeros(width), np.zeros(width), 0.0, np.zeros((rows, width + 1)))
+    def zeros(cls, width: int, rows: int = 0, corner: float = 0.0) -> CoefficientHessian:
+        return cls(np.zeros(width), np.zeros(width), corner, np.zeros((rows, width + 1)))
+
+    def __add__(self, unshifted: CoefficientHessian) -> CoefficientHessian:
+        """The sum with a form that does not involve lam, with the squares completed."""
+        diagonal = self.diagonal + unshifted.diagonal
+        shift = self.shift * self.diagonal / (diagonal + 1e-300)
+        corner = self.corner + float((unshifted.diagonal * shift) @ self.shift)
+        return CoefficientHessian(diagonal, shift, corner, np.vstack([self.rows, unshifted.rows]))
 
     def times(self, theta: Vector, lam: float) -> tuple[Vector, float]:
         """The form's matrix times a step, as its part for theta and its part for lam."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Matrix, Vector
 from .design import Design
-from .direct import by_columns, by_rows
+from .direct import by_columns, by_rows, rows_matrix
 from .hessian import CoefficientHessian, RowHessian, Solve
 from .iterative import NotConverged, by_products
 
@@ -19,6 +19,9 @@ FEWEST_PRODUCTS, MOST_PRODUCTS = 60, 5000  # conjugate gradients seldom need few
 # The loss's curvature is kept while no margin has moved further than the first, nor their root mean square
 # than the second. It is then within a factor of two on every row, and about a tenth on average.
 NEAR_MARGIN, NEAR_MEAN = 0.7, 0.1
+WIDE_RIDGE = (
+    1e-15  # the form by rows divides by the diagonal, so at radius 0 that is this share of the data's
+)
 SLIGHT_KINK = 0.05  # a row's curvature from flips is slight below this share of that from the loss
 
 
@@ -39,7 +42,8 @@ class NewtonSolver:
     def __init__(self, design: Design, exact: bool = False) -> None:
         """An ``exact`` solver keeps nothing, and factors by columns, which is the most stable way."""
         rows, columns = design.n_rows, design.n
-        self.design, self.exact = design, exact
+        self.design = design
+        exact |= design.metric.inverse is not None  # a matrix of costs fills the whole Newton matrix
         self.wide = not exact and columns > max(WIDE * rows, FEWEST_WIDE)
         self.tall = not exact and rows > max(TALL * design.width, FEWEST_TALL)
         self.factorable = min(rows, columns) <= MAX_SMALLER_SIDE
@@ -69,12 +73,17 @@ class NewtonSolver:
         self, margins: Vector, loss: Vector, kinks: RowHessian | None, coefficients: CoefficientHessian
     ) -> tuple[Solve, Vector]:
         """A function that solves the system, and the curvature of the loss that it really has."""
+        if self.wide and not self.design.regularised:
+            ridge = WIDE_RIDGE * self.design.data.column_norms**2 / self.design.n_rows
+            coefficients = replace(coefficients, diagonal=coefficients.diagonal + ridge)
         if self.products:
             return self._iterative(margins, loss, kinks, coefficients), loss
         if self.wide:
             return by_rows(self.design, _combined(loss, kinks), coefficients), loss
         gram, loss = self._gram(margins, loss, kinks)
-        return by_columns(self.design, gram, _combined(loss, kinks), coefficients), loss
+        return by_columns(
+            self.design, rows_matrix(self.design, gram, _combined(loss, kinks)), coefficients
+        ), loss
 
     def factor_again(self, coefficients: CoefficientHessian) -> tuple[Solve, Vector]:
         """``factor`` on tall data for the loss's last curvature alone, whose Gram matrix is kept."""
@@ -106,7 +115,7 @@ class NewtonSolver:
         from the kept curvature in few rows, and only those need a new Gram matrix.
         """
         data = self.design.data
-        if not self.tall:
+        if not (self.tall and loss.any()):
             return data.gram(loss if kinks is None else loss + kinks.diagonal), loss
         if self._kept is None or self._kept.curvature is not loss:
             self._kept = _KeptCurvature(margins, loss)

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.arrays import Vector
-from ...core.certificate import DualPoint, check
+from ...core.certificate import check
+from ...core.dual import DualPoint
 from ...core.null_model import null_dual, null_model
 from ...core.problem import Problem
 from ...core.results import Certificate
@@ -17,9 +18,10 @@ from ...support.version import VERSION
 from ..attempt import Attempt
 from ..zeros import with_exact_zeros
 from .interior import BarrierDescent, PredictorCorrector
-from .program import MarginProgram
+from .program import TrainingProgram
 
 STALLED, BREAKDOWN = "no further progress in floating point", "numerical breakdown"
+OUTGROWN = "more copies needed"
 LOOK_FROM = 3.0  # the certificate is computed once the method's own estimate is within this many tol
 SMALLEST_ESTIMATE = 1e-10  # or this small, since it need not fall to a tol that is below rounding
 STEPS_FOR_ZEROS = 4  # exact zeros are worth this many steps beyond the proof, but not a failure
@@ -37,9 +39,9 @@ class Limits:
     tee: bool = False
 
 
-def run(program: MarginProgram, problem: Problem, limits: Limits, cautious: bool) -> Attempt:
+def run(program: TrainingProgram, problem: Problem, limits: Limits) -> Attempt:
     """Step until the certificate holds, and return the best point that was checked."""
-    method = (BarrierDescent if cautious else PredictorCorrector)(program, limits.tol)
+    method = (BarrierDescent if program.cautious else PredictorCorrector)(program, limits.tol)
     best: Attempt | None = None
     reason, steps, proofs, idle = None, 0, 0, 0
     while reason is None:
@@ -49,13 +51,17 @@ def run(program: MarginProgram, problem: Problem, limits: Limits, cautious: bool
             if not math.isfinite(method.estimate + program.theta.sum()):
                 raise FloatingPointError("The iterate is not finite.")
             if limits.tee:
-                print(f"step {steps:3d}  loss {program.mean_loss:.8f}  estimated gap {method.estimate:.1e}")
+                print(
+                    f"step {steps:3d}  loss {program.rows.mean_loss:.8f}  estimated gap {method.estimate:.1e}"
+                )
             reason = _limit_reached(steps, limits)
+            if not reason and program.is_outgrown(method.estimate, limits.tol):
+                return Attempt(*program.coefficients(), "native", VERSION, OUTGROWN, False, steps)
             near = method.estimate < LOOK_FROM * max(limits.tol, SMALLEST_ESTIMATE)
             if not (reason or near or method.worth_checking()):
                 continue
             attempt = _checked(program, problem, limits)
-        except (ArithmeticError, ValueError):  # NumPy's LinAlgError is a ValueError
+        except (ArithmeticError, np.linalg.LinAlgError):
             reason = BREAKDOWN
             break
         if attempt.converged and (sparse := with_exact_zeros(problem, attempt, limits.tol)):
@@ -64,7 +70,7 @@ def run(program: MarginProgram, problem: Problem, limits: Limits, cautious: bool
         idle = 0 if best is None or gap_of(attempt) < PROGRESS * gap_of(best) else idle + 1
         best = attempt if best is None else min(best, attempt, key=gap_of)
         proofs += best.converged
-        if idle > (CAUTIOUS_PATIENCE if cautious else PATIENCE) or proofs > STEPS_FOR_ZEROS:
+        if idle > (CAUTIOUS_PATIENCE if program.cautious else PATIENCE) or proofs > STEPS_FOR_ZEROS:
             reason = STALLED
     best = best or null_attempt(problem, limits)
     return replace(best, termination=best.termination if best.converged else str(reason), iterations=steps)
@@ -76,11 +82,13 @@ def _limit_reached(steps: int, limits: Limits) -> str | None:
     return "time limit" if time.perf_counter() > limits.deadline else None
 
 
-def _checked(program: MarginProgram, problem: Problem, limits: Limits) -> Attempt:
+def _checked(program: TrainingProgram, problem: Problem, limits: Limits) -> Attempt:
     dual = program.dual_point()
-    if problem.radius == 0 and program.mean_loss <= limits.tol:  # the bound 0 will do
-        dual = DualPoint(dual.q, dual.q)
+    if problem.radius == 0 and program.rows.mean_loss <= limits.tol:  # the bound 0 will do
+        dual = DualPoint(0 * dual.p, 0 * dual.p)
     coef, intercept = program.coefficients()
+    if problem.constraints:
+        coef = problem.constraints.restored(coef)
     certificate = check(problem, coef, intercept, dual, limits.tol)
     if limits.tee:
         print(f"          objective {certificate.objective:.8f}  proved gap {certificate.gap:.1e}")

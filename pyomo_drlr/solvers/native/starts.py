@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ...core.arrays import Vector
-from ...core.null_model import null_model
+from ...core.null_model import may_vanish, null_model
 from ...core.problem import Problem
 from .design import Design
 from .program import COLD_MU, Start
@@ -21,7 +21,11 @@ LEAST_ERROR = 1e-6  # a start nearer to the boundary would jam there
 
 
 def cold(design: Design, problem: Problem) -> Start:
-    return Start(design.theta(np.zeros(problem.n_features), null_model(problem)[0]))
+    """At beta = 0, or where that breaks a constraint, at a point that meets them."""
+    beta = design.constraints.feasible_point() if design.constraints else np.zeros(design.n)
+    theta = design.theta(design.all_columns(beta), 0.0)
+    theta[design.n :] = null_model(problem)[0]
+    return Start(theta)
 
 
 def subsample(design: Design, problem: Problem) -> Problem | None:
@@ -70,13 +74,13 @@ def along(problem: Problem, trail: list[Waypoint]) -> Guess:
     before, last = trail[0], trail[-1]
     balls = before.problem, last.problem, problem
     radii = [ball.radius for ball in balls]
-    if len({ball.kappa for ball in balls}) > 1 or len(set(radii)) < 3 or min(radii) == 0:
+    if len({ball.ball.kappas for ball in balls}) > 1 or len(set(radii)) < 3 or min(radii) == 0:
         return carried(problem, last)
 
     def ahead(length: float) -> Guess:
         coef = last.coef + length * (last.coef - before.coef)
         margins = last.margins + length * (last.margins - before.margins)
-        value = problem.worst_loss(margins, problem.ball.dual_norm(coef))
+        value = problem.worst_loss(coef, margins)
         return Guess(coef, last.intercept + length * (last.intercept - before.intercept), value, last.miss)
 
     # The solution is straight in the log of the radius where the classes are separable, else in the radius.
@@ -89,6 +93,8 @@ def along(problem: Problem, trail: list[Waypoint]) -> Guess:
 def warm(design: Design, problem: Problem, guess: Guess) -> Start | None:
     """A start at the guess, unless beta = 0 is as good."""
     theta = design.theta(guess.coef, guess.intercept)
-    if not (theta[: design.n].any() and guess.objective < null_model(problem)[1]):
+    if not (
+        theta[: design.n].any() and (guess.objective < null_model(problem)[1] or not may_vanish(problem))
+    ):
         return None
     return Start(theta, min(max(guess.error, LEAST_ERROR), COLD_MU))

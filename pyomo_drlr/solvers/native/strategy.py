@@ -16,14 +16,17 @@ from ...support.errors import InputError
 from ..attempt import Attempt
 from . import starts
 from .design import ConditionedDesign, Design
+from .levels import LevelProgram, worst_copies
+from .margins import MarginRows
 from .newton import MAX_SMALLER_SIDE, NewtonSolver
-from .program import MarginProgram, Start
-from .run import Limits, attempt_of, gap_of, null_attempt, run
+from .program import COLD_MU, Start, TrainingProgram
+from .run import OUTGROWN, Limits, attempt_of, gap_of, null_attempt, run
 
 WARM_STEPS = 30  # a warm start that needs more was a bad one, and the method starts again from beta = 0
 FAST_STEPS = 60  # a cold start that needs more is in a cycle or jammed, and the cautious method takes over
 # The cautious method conditions the columns if that takes at most this many multiplications, a few seconds.
 CONDITIONING_WORK = 3e9
+ROUGH_TOL = 1e-3  # of a fit that is only a start
 MOST_EXACT_COLUMNS = 3000  # up to which it factors by columns even on wide data
 # Under the 1-norm on the coefficients, from this many columns a growing set of them is solved in their place.
 MANY_COLUMNS, FIRST_COLUMNS = 1500, 100
@@ -31,14 +34,23 @@ MANY_COLUMNS, FIRST_COLUMNS = 1500, 100
 
 def solve_one(newton: NewtonSolver, problem: Problem, guess: starts.Guess | None, limits: Limits) -> Attempt:
     design = newton.design
+    if problem.ball.changes_levels:
+        return _by_rounds(problem, guess, limits)
     first = (guess and starts.warm(design, problem, guess)) or _from_subsample(design, problem, limits)
-    vanishes = not first and spending(problem, null_dual(problem)) <= problem.radius * (1 + 1e-12)
+    unconstrained = not (problem.constraints or len(design.metric.immovable))
+    vanishes = (
+        unconstrained and not first and spending(problem, null_dual(problem)) <= problem.radius * (1 + 1e-12)
+    )
     if not design.n or vanishes:
         null = null_attempt(problem, limits)
         if null.converged or not design.n:
             return null
-    sparse_fit = problem.ball.dual_order == 1 and problem.radius > 0
-    many = sparse_fit and design.n > max(MANY_COLUMNS, design.n_rows / 2)
+    sparse_fit = (
+        problem.ball.dual_order == 1
+        and problem.radius > 0
+        and not (problem.constraints or problem.ball.categories)
+    )
+    many = sparse_fit and design.metric.inverse is None and design.n > max(MANY_COLUMNS, design.n_rows / 2)
     if many and (found := _on_few_columns(design, problem, guess if first else None, limits)):
         return found
     if not (newton.factorable or newton.products):
@@ -49,10 +61,8 @@ def solve_one(newton: NewtonSolver, problem: Problem, guess: starts.Guess | None
     used, tried = 0, []
     for solver, start, patience in _plan(newton, problem, first):
         cautious = patience == math.inf
-        program = MarginProgram(solver, problem, start, cautious)
-        tried.append(
-            run(program, problem, replace(limits, steps=int(min(patience, limits.steps - used))), cautious)
-        )
+        program = TrainingProgram(MarginRows(solver, problem), problem, start, cautious)
+        tried.append(run(program, problem, replace(limits, steps=int(min(patience, limits.steps - used)))))
         used += tried[-1].iterations or 0
         if tried[-1].converged or used == limits.steps or time.perf_counter() > limits.deadline:
             break
@@ -66,13 +76,12 @@ def _plan(
     design = newton.design
     if warm:
         yield newton, warm, WARM_STEPS
-    cold = starts.cold(design, problem)
-    yield newton, cold, FAST_STEPS
+    yield newton, starts.cold(design, problem), FAST_STEPS
     if max(design.n_rows, design.n) * design.n**2 <= CONDITIONING_WORK:
         newton = NewtonSolver(ConditionedDesign(problem), exact=True)
     elif design.n <= MOST_EXACT_COLUMNS:
         newton = NewtonSolver(design, exact=True)
-    yield newton, cold, math.inf
+    yield newton, starts.cold(newton.design, problem), math.inf
 
 
 def _from_subsample(design: Design, problem: Problem, limits: Limits) -> Start | None:
@@ -101,6 +110,8 @@ def _on_few_columns(
         if count > min(design.n / 3, 4 * design.n_rows + FIRST_COLUMNS):
             return None
         wanted = np.abs(problem.data.transposed_times(dual.terms(problem)))
+        if problem.costs is not None:
+            wanted = np.where(problem.costs < np.inf, wanted * problem.costs, np.inf)
         wanted[chosen] = np.inf
         chosen[np.argpartition(wanted, -count)[-count:]] = True
         columns = np.flatnonzero(chosen)
@@ -117,3 +128,44 @@ def _on_few_columns(
             return attempt
         if used >= limits.steps or time.perf_counter() > limits.deadline:
             return replace(attempt, termination="iteration or time limit")
+
+
+def _by_rounds(problem: Problem, guess: starts.Guess | None, limits: Limits) -> Attempt:
+    """Categories that change whole. The first round starts from the fit that treats them as numbers."""
+    rows = np.flatnonzero(problem.weights)
+    if len(rows) < problem.n_rows:
+        found = _by_rounds(problem.with_rows(rows), guess, limits)
+        dual = found.dual
+        return (
+            replace(found, dual=replace(dual, copies=replace(dual.copies, rows=rows[dual.copies.rows])))
+            if dual and dual.copies
+            else found
+        )
+    if guess is None:
+        numeric = problem.with_ball(problem.ball.replace(categories=()))
+        rough = solve_one(
+            NewtonSolver(Design(numeric)), numeric, None, replace(limits, tol=ROUGH_TOL, tee=False)
+        )
+        guess = starts.Guess(rough.coef, rough.intercept, math.inf, COLD_MU / 10)
+    coef, intercept, error = guess.coef, guess.intercept, min(max(guess.error, ROUGH_TOL), COLD_MU)
+    used, cautious, copies = 0, False, worst_copies(problem, coef, intercept, None, None)
+    while True:
+        program = LevelProgram(problem, copies, coef, intercept, error, cautious)
+        steps = limits.steps - used if cautious else min(FAST_STEPS, limits.steps - used)
+        found = run(program, problem, replace(limits, steps=steps))
+        used += found.iterations or 0
+        if limits.tee:
+            print(
+                f"round of {len(copies.rows) - problem.n_rows} copies: missing ones add {program.missing:.1e}"
+            )
+        if found.termination != OUTGROWN:
+            if found.converged or cautious or used >= limits.steps or time.perf_counter() > limits.deadline:
+                return replace(found, iterations=used)
+            cautious, error = True, COLD_MU
+            continue
+        copies = worst_copies(problem, found.coef, found.intercept, program.lam, program.rows.active_copies())
+        coef, intercept, error = (
+            found.coef,
+            found.intercept,
+            min(max(program.missing, starts.LEAST_ERROR), COLD_MU),
+        )

@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Any
 
 from ...core.problem import Problem
-from ...core.results import RiskBounds, Solution, Timing, json_number
+from ...core.results import RiskBounds, Solution, Timing
 from ...learning.evaluation import Comparison
 from ...learning.guarantees import Guarantee
 from ...learning.scoring import is_right
 from ...learning.selection import Selection
 from ...support.display import LISTED, Displayed, html_paragraph, html_table
-from ...support.wording import UP, number
+from ...support.wording import UP, json_value, number
 from ...tables.sample import Sample
 from .. import coefficients, phrases
 from ..auditing import Audit, examine
@@ -155,7 +155,7 @@ class Analysis(Displayed):
             **fit,
             "intercept": intercept,
             "coefficients": slopes,
-            "odds_ratios": dict(zip(slopes, map(json_number, odds), strict=True)),
+            "odds_ratios": dict(zip(slopes, map(json_value, odds), strict=True)),
             "risk": self.risk.to_dict(),
             **{name: part and part.to_dict() for name, part in optional.items()},
             "bound_checks": [asdict(check) for check in self.bound_checks],

@@ -87,7 +87,9 @@ class Settings:
     def __post_init__(self) -> None:
         chosen = {"radius": self.radius in ("cv", "reliable"), "kappa": self.kappa == "cv"}
         ball = Ball(1 if chosen["radius"] else self.radius, 1 if chosen["kappa"] else self.kappa, self.norm)
-        vars(self).update({name: value for name, value in vars(ball).items() if not chosen.get(name)})
+        vars(self).update(
+            {name: getattr(ball, name) for name in ("radius", "kappa", "norm") if not chosen.get(name)}
+        )
         if self.radius == 0 and self.kappa == "cv":
             vars(self)["kappa"] = math.inf  # with no budget, the price of a flip makes no difference
         if self.confidence is not None:

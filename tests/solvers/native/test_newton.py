@@ -12,8 +12,9 @@ from pyomo_drlr import Problem
 from pyomo_drlr.solvers.native import iterative
 from pyomo_drlr.solvers.native.design import ConditionedDesign, Design
 from pyomo_drlr.solvers.native.interior import PredictorCorrector
+from pyomo_drlr.solvers.native.margins import MarginRows
 from pyomo_drlr.solvers.native.newton import NewtonSolver
-from pyomo_drlr.solvers.native.program import MarginProgram, Start
+from pyomo_drlr.solvers.native.program import Start, TrainingProgram
 
 MU = 0.003
 
@@ -46,16 +47,21 @@ def nesterov_todd(slack, dual):
 
 def kkt_step(program, norm):
     """The steps of (theta, lam) and of all multipliers, in the variables (theta, lam, t, u)."""
-    design, cone, flips, w = program.design, program.cone, program.flips, program.weights
+    design, cone, flips, w = (
+        program.design,
+        program.region.norm.cone,
+        program.rows.envelope,
+        program.rows.weights,
+    )
     N, n, k = design.n_rows, design.n, design.width
     Z = design.data.matrix.toarray() if design.data.sparse else design.data.matrix
     theta, lam, t, u = np.split(np.eye(k + 1 + N + n), [k, k + 1, k + 1 + N])
     beta = theta[:n] if design.basis is None else design.basis @ theta[:n]
     faces = {1: [lam - beta, lam + beta], 2: [lam, beta], math.inf: [u - beta, u + beta, lam - u.sum(axis=0)]}
-    G = np.vstack([t, t - Z @ theta + program.kappas[:, None] * lam, *faces[norm]])
-    p = expit(-program.margins)
+    G = np.vstack([t, t - Z @ theta + program.rows.kappas.T * lam, *faces[norm]])
+    p = expit(-program.rows.margins)
     hessian = theta.T @ (Z.T * (w * p * (1 - p)) @ Z) @ theta + (norm != math.inf) * u.T @ u
-    gradient = -(w * p) @ Z @ theta + program.radius * lam[0] + w @ t
+    gradient = -(w * p) @ Z @ theta + program.problem.radius * lam[0] + w @ t
     slack, dual = flips.slack.ravel(), flips.dual.ravel()
     if norm == 2:
         W = nesterov_todd(cone.slack, cone.dual)
@@ -81,7 +87,9 @@ def test_a_step_solves_the_kkt_system(way, norm, intercept, monkeypatch):
     X = rng.standard_normal((9, 12))
     problem = Problem(sp.csr_array(X), X[:, 0] > 0, 0.05, 0.7, norm, intercept, rng.uniform(1, 2, 9))
     solver = newton_solver(way, problem, monkeypatch)
-    program = MarginProgram(solver, problem, Start(np.zeros(solver.design.width)), cautious=False)
+    program = TrainingProgram(
+        MarginRows(solver, problem), problem, Start(np.zeros(solver.design.width)), cautious=False
+    )
     for _ in range(2):  # to a point off the central path
         PredictorCorrector(program, 1e-6).advance()
 
@@ -90,11 +98,13 @@ def test_a_step_solves_the_kkt_system(way, norm, intercept, monkeypatch):
         block.set_target(MU, second_order=False)
     program.direction()
 
-    cone, flips = program.cone, program.flips
+    cone, flips = program.region.norm.cone, program.rows.envelope
     cone_step = cone._inverse_scaling(cone.scaled_dual_step) if norm == 2 else cone.dual * cone.dual_rate
     step, multipliers = kkt_step(program, norm)
     np.testing.assert_allclose(program.step, step, rtol=1e-6, atol=1e-8)
-    np.testing.assert_allclose(program.margin_step, solver.design.data.times(step[:-1]), rtol=1e-6, atol=1e-8)
+    np.testing.assert_allclose(
+        program.rows.margin_step, solver.design.data.times(step[:-1]), rtol=1e-6, atol=1e-8
+    )
     np.testing.assert_allclose(
         np.r_[(flips.dual * flips.dual_rate).ravel(), cone_step], multipliers, atol=1e-8
     )

@@ -1,0 +1,117 @@
+"""What it costs to move a row's numeric features: the norm of C d, for a move d."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Indices, Matrix, Vector
+from .rounding import sum_error
+
+DUAL_ORDER = {1: math.inf, 2: 2, math.inf: 1}
+_NONE: Indices = np.zeros(0, dtype=np.intp)
+
+
+def vector_norm(vector: Vector, order: float) -> float:
+    """The 1-, 2- or inf-norm. Unlike ``np.linalg.norm`` it neither overflows nor underflows in squares."""
+    sizes = np.abs(vector)
+    if order == 1:
+        return float(sizes.sum())
+    largest = float(sizes.max(initial=0.0))
+    if order == 2 and 0.0 < largest < math.inf:
+        sizes /= largest
+        return largest * math.sqrt(sizes @ sizes)
+    return largest
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """The features in three groups, and the costs of those that move.
+
+    Attributes:
+        moving: The features that move at a finite, positive cost.
+        immovable: Those that do not move as numbers, being frozen or a category's. They are not in the norm.
+        costless: Those that move for nothing, so that their coefficients must be 0.
+        C: For the moving features, None if each costs 1, else a vector of costs or a matrix.
+        inverse: For a matrix, the inverse of its transpose.
+    """
+
+    norm: float
+    moving: Indices | slice
+    immovable: Indices
+    costless: Indices
+    C: Matrix = None
+    inverse: Matrix = None
+
+    @classmethod
+    def of(cls, norm: float, costs: Matrix = None, in_categories: Indices = _NONE) -> Metric:
+        if costs is None:
+            return cls(norm, slice(None), _NONE, _NONE)
+        own = np.array(costs if costs.ndim == 1 else np.where(np.isinf(costs.diagonal()), np.inf, 1.0))
+        own[in_categories] = np.inf
+        moving = np.flatnonzero((own > 0) & (own < np.inf))
+        C = own[moving] if costs.ndim == 1 else costs[np.ix_(moving, moving)]
+        inverse = np.linalg.inv(C.T) if C.ndim == 2 else None
+        return cls(norm, moving, np.flatnonzero(own == np.inf), np.flatnonzero(own == 0), C, inverse)
+
+    def of_columns(self, columns: Indices, n_features: int) -> Metric:
+        """The metric of some features, when every other coefficient is 0. None of them may be costless.
+
+        With a matrix of costs, they must include all that move.
+        """
+        if self.C is None:
+            return self
+        moves = np.isin(columns, np.arange(n_features)[self.moving])
+        C = (
+            self.C[np.searchsorted(np.arange(n_features)[self.moving], columns[moves])]
+            if self.inverse is None
+            else self.C
+        )
+        return Metric(self.norm, np.flatnonzero(moves), np.flatnonzero(~moves), _NONE, C, self.inverse)
+
+    def priced(self, move: Vector) -> Vector:
+        """C d, whose norm is the cost of the move d."""
+        if self.C is None:
+            return move
+        return self.C * move[self.moving] if self.inverse is None else self.C @ move[self.moving]
+
+    def per_cost(self, coef: Vector) -> Vector:
+        """C^-T beta, whose dual norm is the most that a unit of cost can change a score."""
+        if self.C is None:
+            return coef
+        return coef[self.moving] / self.C if self.inverse is None else self.inverse @ coef[self.moving]
+
+    def length(self, move: Vector, errors: Vector | None = None) -> float:
+        """The cost of a move. With ``errors``, at least that of every move within them of this one."""
+        if errors is None:
+            return vector_norm(self.priced(move), self.norm)
+        if self.inverse is None:
+            return self.length(np.abs(move) + errors) * (1 + sum_error(len(move)))
+        slack = np.abs(self.C) @ (errors + sum_error(len(move)) * np.abs(move))[self.moving]
+        return vector_norm(np.abs(self.priced(move)) + slack, self.norm) * (1 + sum_error(len(move)))
+
+    def dual_norm(self, coef: Vector, rounded_up: bool = False) -> float:
+        if len(self.costless) and coef[self.costless].any():
+            return math.inf
+        scaled = self.per_cost(coef)
+        if rounded_up and self.inverse is not None:  # the inverse is inexact, which its residual shows
+            residual = np.abs(coef[self.moving] - scaled @ self.C)
+            residual += sum_error(len(coef)) * (np.abs(scaled) @ np.abs(self.C))
+            scaled = np.abs(scaled) + 2 * np.abs(self.inverse) @ residual
+        return vector_norm(scaled, DUAL_ORDER[self.norm]) * (1 + rounded_up * sum_error(len(coef)))
+
+    def steepest_direction(self, coef: Vector) -> Vector:
+        scaled = self.per_cost(coef)
+        if self.norm == math.inf or not scaled.any():
+            priced = np.sign(scaled)
+        elif self.norm == 2:
+            priced = scaled / vector_norm(scaled, 2)
+        else:
+            priced = np.sign(scaled) * (np.arange(len(scaled)) == np.abs(scaled).argmax())
+        if self.C is None:
+            return priced
+        direction = np.zeros_like(coef)
+        direction[self.moving] = priced / self.C if self.inverse is None else priced @ self.inverse
+        return direction

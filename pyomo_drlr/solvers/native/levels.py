@@ -1,0 +1,243 @@
+"""Categories that change level whole, by rounds of constraints.
+
+Each round solves a relaxation in which some rows have some attacked copies. With a variable for each
+category's lowest and highest part of the score, a copy's margin is linear, and the row's term is
+
+    w [ l(m) + the largest of 0 and l(copy's margin) - l(m) - lam * (copy's cost) ]
+
+The next round adds every row's worst copy that is missing, and drops those that have become slack.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from ...core.arrays import Indices, Matrix, Vector
+from ...core.categories import Copies, extremes
+from ...core.dual import DualPoint, extended_constraints
+from ...core.operator import DataOperator
+from ...core.problem import Problem
+from .design import ConditionedDesign, Design
+from .direct import by_columns
+from .envelope import Envelope
+from .hessian import CoefficientHessian, Solve
+from .inequalities import Block
+from .margins import LEAST_CURVATURE
+from .program import Start, TrainingProgram
+
+SPARE_BUDGET = 2.0  # a round starts with the copies that this multiple of the radius would buy
+SLACK_COPY = 0.3  # a copy is dropped if its loss, less its price, is this far below its row's worst
+ENOUGH_PROGRESS = 0.3  # a round ends when its own gap is this share of what the missing copies add
+# Adding a constant to all of a category's coefficients changes nothing, so the Newton matrix is singular.
+# This share of its diagonal is added, which shortens steps and leaves the optimum where it is.
+PROXIMAL = 1e-9
+
+
+def worst_copies(
+    problem: Problem, coef: Vector, intercept: float, lam: float | None, old: Copies | None
+) -> Copies:
+    """The rows as they are, and then their attacked copies for the next round, in the order of the rows."""
+    margins, count = problem.margins(coef, intercept), len(problem.ball.categories)
+    after, costs, prefixes = problem.options(coef, margins)
+    knapsack = problem.knapsack(coef, margins, SPARE_BUDGET * problem.radius)
+    assert knapsack.rows is not None and knapsack.options is not None
+    price = knapsack.price(SPARE_BUDGET * problem.radius)
+    bought = knapsack.gains >= price * knapsack.costs
+    values = problem.loss(after) - (knapsack.price(problem.radius) if lam is None else lam) * costs
+    worst = np.nan_to_num(values, nan=-np.inf).argmax(axis=1)
+    rows = np.append(knapsack.rows[bought], np.flatnonzero(worst))
+    flipped, lengths = np.divmod(np.append(knapsack.options[bought], worst[worst > 0]), count + 1)
+    changed = np.where(
+        flipped[:, None], prefixes[-1].changed(rows, lengths), prefixes[0].changed(rows, lengths)
+    )
+    keys = np.column_stack([rows, flipped, changed])
+    if old is not None:
+        keys = np.vstack([keys, np.column_stack([old.rows, old.signs != problem.y[old.rows], old.changed])])
+    plain = np.column_stack([np.arange(problem.n_rows), np.zeros((problem.n_rows, count + 1), dtype=int)])
+    keys = np.vstack([plain, np.unique(keys[keys[:, 1:].any(axis=1)], axis=0)])
+    rows, flipped, changed = keys[:, 0], keys[:, 1] > 0, keys[:, 2:] > 0
+    y = problem.y[rows]
+    costs = np.where(changed, problem.ball.category_costs, 0.0).sum(axis=1)
+    return Copies(
+        rows, np.where(flipped, -y, y), changed, costs + np.where(flipped, problem.ball.flip_costs(y), 0.0)
+    )
+
+
+class CopyRows:
+    """The rows' term of a round. ``slots`` has a column for each attacked row, and its copies in the lines.
+
+    A row with fewer copies than there are lines repeats its last one.
+    """
+
+    def __init__(self, design: Design, problem: Problem, copies: Copies) -> None:
+        self.design, self.copies, self.loss, self.weights = design, copies, problem.loss, problem.weights
+        self.count = count = problem.n_rows
+        self.attacked, first, numbers = np.unique(copies.rows[count:], return_index=True, return_counts=True)
+        self.slots: Indices = (
+            count + first + np.minimum(np.arange(numbers.max(initial=1))[:, None], numbers - 1)
+        )
+        self.all_slots = np.vstack([self.attacked, self.slots])
+        self.costs = copies.costs[self.slots]
+        self.envelope: Envelope | None = None
+        self.blocks: list[Block] = []
+        self.margins = self.losses = self.p = self.curvature = self.margin_step = self._trial = np.zeros(0)
+        self.piece_steps = np.zeros((0, 0))
+        self.mean_loss = self.lam = self._lam_step = 0.0
+        self.solve: Solve | None = None
+
+    def _differences(self, values: Vector, lam: float) -> Matrix:
+        return values[self.slots] - values[self.attacked] - lam * self.costs
+
+    def pieces(self) -> Matrix:
+        return self._differences(self.losses, self.lam)
+
+    def shares(self, of_pieces: Matrix) -> Vector:
+        """Each copy's part of its row's weight, from the pieces' multipliers. The row keeps the rest."""
+        shares = np.asarray(
+            np.bincount(self.slots.ravel(), of_pieces.ravel(), len(self.margins)), dtype=np.float64
+        )
+        shares[: self.count] = self.weights
+        shares[self.attacked] -= of_pieces.sum(axis=0)
+        return shares
+
+    def _present_shares(self) -> Vector:
+        return self.shares(self.envelope.dual[1:] if self.envelope else self.costs)
+
+    def begin(self, margins: Vector, lam: float, mu: float, cautious: bool) -> float:
+        self.margins, self.losses, self.lam = margins, self.loss(margins), max(lam, self.lam)
+        self.mean_loss = float(self.weights @ self.losses[: self.count])
+        if len(self.attacked):
+            self.envelope = Envelope(self.pieces(), self.weights[self.attacked], mu, cautious)
+            self.envelope.weight *= float(self.envelope.weights.sum())
+            self.blocks.append(self.envelope)
+        return self.lam
+
+    def factor(self, form: CoefficientHessian) -> Solve:
+        self.p, data = self.loss.multiplier(self.losses), self.design.data
+        self.curvature = np.fmax(self._present_shares(), 0.0) * (
+            self.loss.curvature(self.p) + LEAST_CURVATURE * self.p
+        )
+        gram = np.pad(data.gram(self.curvature), (0, 1))
+        if self.envelope:
+            # The Hessian of the maximum is a weighted variance of the gradients of a row's copies.
+            scaling, _ = self.envelope.hessian()
+            used, place = np.unique(self.all_slots, return_inverse=True)
+            owners = np.searchsorted(self.attacked, self.copies.rows[used])
+            weights = np.bincount(place.ravel(), scaling.ravel())
+            means = sp.csr_array((weights / self.envelope.total[owners], (owners, np.arange(len(used)))))
+            gradients = np.column_stack([data.matrix[used] * self.p[used, None], self.copies.costs[used]])
+            gradients -= (means @ gradients)[owners]
+            gram += DataOperator(gradients).gram(weights)
+        gram.flat[:: len(gram) + 1] += PROXIMAL * np.append(
+            self.design.data.column_norms**2 / len(self.p), 0.0
+        )
+        self.solve = by_columns(self.design, gram, form)
+        return self.solve
+
+    def right_side(self) -> tuple[Vector, float]:
+        shares = self.shares(self.envelope.right_side() if self.envelope else self.costs)
+        return shares * self.p, float(shares @ self.copies.costs)
+
+    def linearised(self, margin_step: Vector, lam_step: float) -> Matrix:
+        return self._differences(-self.p * margin_step, lam_step)
+
+    def set_direction(self, margin_step: Vector, lam_step: float) -> float:
+        self.margin_step, self._lam_step = margin_step, lam_step
+        if self.envelope:
+            self.piece_steps = self.linearised(margin_step, lam_step)
+            self.envelope.set_direction(self.piece_steps)
+        return float((self.curvature * margin_step) @ margin_step)
+
+    def slope(self) -> tuple[float, float]:
+        slope = -float(self.weights @ (self.p * self.margin_step)[: self.count])
+        if not self.envelope:
+            return slope, 0.0
+        kinks = float(np.vdot(self.envelope.response(self.piece_steps), self.piece_steps))
+        return slope + float(self.envelope.weights @ self.envelope.t_step), kinks
+
+    def try_step(self, length: float) -> float:
+        self._trial = self.loss(self.margins + length * self.margin_step)
+        beyond = self._trial - self.losses + length * self.p * self.margin_step
+        excess = float(self.weights @ beyond[: self.count])
+        return (
+            excess + self.envelope.try_step(length, self._differences(beyond, 0.0))
+            if self.envelope
+            else excess
+        )
+
+    def take_step(self, length: float) -> None:
+        self.margins, self.losses = self.margins + length * self.margin_step, self._trial
+        self.lam += length * self._lam_step
+        self.mean_loss = float(self.weights @ self.losses[: self.count])
+
+    def multipliers(self, spare: float) -> _Multipliers:
+        assert self.solve is not None
+        shares = self._present_shares()
+        return _Multipliers(self, self.solve, shares, shares * self.loss.multiplier(self.losses))
+
+    def active_copies(self) -> Copies:
+        """The attacked copies that are not slack."""
+        pieces = self.pieces()
+        kept = np.unique(self.slots[pieces > np.maximum(pieces.max(axis=0), 0.0) - SLACK_COPY])
+        return Copies(*(values[kept] for values in vars(self.copies).values()))
+
+
+@dataclass(eq=False)
+class _Multipliers:
+    rows: CopyRows
+    solve: Solve
+    shares: Vector
+    wrong: Vector
+
+    def on_variables(self) -> tuple[Vector, float]:
+        return self.wrong, float(self.shares @ self.rows.copies.costs)
+
+    def correct(self, margin_step: Vector, lam_step: float) -> None:
+        rows = self.rows
+        self.wrong = self.wrong - rows.curvature * margin_step
+        if rows.envelope:
+            change = rows.shares(rows.envelope.response(rows.linearised(margin_step, lam_step)))
+            change[: rows.count] -= rows.weights
+            self.shares, self.wrong = self.shares + change, self.wrong + rows.p * change
+
+    def dual_point(self, sums: Vector | None, multipliers: Vector | None) -> DualPoint:
+        copies, shares = self.rows.copies, np.fmax(self.shares, self.wrong)  # so that p is at most 1
+        p = np.divide(self.wrong, shares, out=np.zeros_like(shares), where=shares > 0)
+        return DualPoint(p, 0 * p, sums, multipliers, copies, shares / self.rows.weights[copies.rows])
+
+
+class LevelProgram(TrainingProgram):
+    """One round, on a problem whose rows all have weight."""
+
+    rows: CopyRows
+
+    def __init__(
+        self, problem: Problem, copies: Copies, coef: Vector, intercept: float, error: float, cautious: bool
+    ) -> None:
+        relaxed = problem.relaxation(
+            copies.matrix(problem.ball.categories, problem.X).toarray(),
+            copies.signs,
+            extended_constraints(problem),
+        )
+        design = (ConditionedDesign if cautious else Design)(relaxed)
+        rows = CopyRows(design, problem, copies)
+        rows.lam = problem.evaluate(coef, intercept).lam
+        theta = design.theta(np.concatenate([coef, *extremes(problem.ball.categories, coef)]), intercept)
+        super().__init__(rows, problem, Start(theta, error), cautious)
+        self.missing = np.inf
+
+    def coefficients(self) -> tuple[Vector, float]:
+        coef, intercept = super().coefficients()
+        return coef[: self.problem.n_features], intercept
+
+    def is_outgrown(self, estimate: float, tol: float) -> bool:
+        problem, rows, (coef, intercept) = self.problem, self.rows, self.coefficients()
+        after, costs, _ = problem.options(coef, problem.margins(coef, intercept))
+        worst = np.fmax.reduce(problem.loss(after) - self.lam * costs, axis=1)
+        worst -= rows.losses[: rows.count]
+        worst[rows.attacked] -= np.maximum(rows.pieces().max(axis=0), 0.0)
+        self.missing = float(problem.weights @ np.maximum(worst, 0.0))
+        return self.missing > tol / 2 and estimate < ENOUGH_PROGRESS * self.missing
