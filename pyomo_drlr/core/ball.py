@@ -78,22 +78,26 @@ class Ball:
     @property
     def kappas(self) -> tuple[float, float]:
         """The cost of flipping the label of a negative row, and of a positive one."""
-        return (self.kappa, self.kappa) if np.isscalar(self.kappa) else (self.kappa[0, 1], self.kappa[1, 0])
+        return (
+            (self.kappa, self.kappa)
+            if isinstance(self.kappa, float)
+            else (self.kappa[0, 1], self.kappa[1, 0])
+        )
 
     @property
     def kappa_text(self) -> str:
-        if np.isscalar(self.kappa):
+        if isinstance(self.kappa, float):
             return f"{self.kappa:g}"
         costs = self.kappa[~np.eye(len(self.kappa), dtype=bool)]
         return f"{costs.min():g} to {costs.max():g} by class"
 
     def flip_costs(self, y: Vector) -> Vector | float:
         """The cost of flipping each of these labels of -1 and +1. It is one number where they are equal."""
-        return float(self.kappa) if np.isscalar(self.kappa) else np.where(y > 0, *self.kappas[::-1])
+        return float(self.kappa) if isinstance(self.kappa, float) else np.where(y > 0, *self.kappas[::-1])
 
     @property
     def allows_flips(self) -> bool:
-        cheapest = self.kappa if np.isscalar(self.kappa) else self.kappa[self.kappa > 0].min()
+        cheapest = self.kappa if isinstance(self.kappa, float) else self.kappa[self.kappa > 0].min()
         return bool(self.radius > 0 and cheapest < math.inf)
 
     @property

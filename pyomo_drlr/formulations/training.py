@@ -10,7 +10,7 @@ import pyomo.core as pyo
 import scipy.sparse as sp
 from pyomo.core.expr import LinearExpression
 
-from ..core.loss import LogLoss
+from ..core.loss import Loss
 from ..core.problem import Problem
 from ..support import checks
 from .exclusive import exclusive
@@ -31,7 +31,7 @@ def build_model(problem: Problem) -> Model:
         add_ball(model, problem, (0.0, sys.float_info.max), sys.float_info.max)
         model.s = pyo.Var(model.rows, doc="worst loss of each row")
 
-        @model.Constraint(model.rows, doc="(7): l(m) <= s")
+        @model.Constraint(model.rows, doc="l(m) <= s")
         def label_kept(model: Model, i: int) -> Any:
             return model.loss[i] <= model.s[i]
 
@@ -43,16 +43,16 @@ def build_model(problem: Problem) -> Model:
 
         if problem.ball.allows_flips:
 
-            @model.Constraint(model.rows, doc="(7): l(-m) - lambda kappa <= s, where l(-m) = l(m) + m")
+            @model.Constraint(model.rows, doc="l(-m) - lambda kappa <= s, where l(-m) = l(m) + m")
             def label_flipped(model: Model, i: int) -> Any:
                 return flipped_row(problem.loss, model, i)
 
-        model.objective = pyo.Objective(expr=total, doc="(7): worst-case expected log-loss")
+        model.objective = pyo.Objective(expr=total, doc="worst-case expected log-loss")
         start_afresh(model)
     return model
 
 
-def flipped_row(loss: LogLoss, model: Model, i: int) -> Any:
+def flipped_row(loss: Loss, model: Model, i: int) -> Any:
     """The inequality ``label_flipped[i]``."""
     flipped_loss = model.loss[i] + loss.flip_gain(model.margin[i])
     return flipped_loss - model.kappa * model.lam <= model.s[i]
@@ -130,16 +130,16 @@ def _bound_dual_norm(model: Model, order: float) -> None:
     if order == 2:
         # sum(beta^2) <= lambda^2 has no gradient at beta = 0, where IPOPT then stops at false optima.
         squares = pyo.quicksum(model.beta[j] ** 2 / model.lam for j in model.features)
-        model.dual_norm = pyo.Constraint(expr=squares <= model.lam, doc="(7): ||beta||_2 <= lambda")
+        model.dual_norm = pyo.Constraint(expr=squares <= model.lam, doc="||beta||_2 <= lambda")
         return
 
     if order == 1:
         model.size = pyo.Var(model.features, doc="at least |beta|")
         total = pyo.quicksum(model.size.values())
-        model.dual_norm = pyo.Constraint(expr=total <= model.lam, doc="(7): ||beta||_1 <= lambda")
+        model.dual_norm = pyo.Constraint(expr=total <= model.lam, doc="||beta||_1 <= lambda")
 
     bound = "size" if order == 1 else "lambda"
 
-    @model.Constraint(model.features, [-1, 1], doc=f"(7): |beta| <= {bound}")
+    @model.Constraint(model.features, [-1, 1], doc=f"|beta| <= {bound}")
     def magnitude(model: Model, j: int, sign: int) -> Any:
         return sign * model.beta[j] <= (model.size[j] if order == 1 else model.lam)

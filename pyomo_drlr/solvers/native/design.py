@@ -53,7 +53,9 @@ class Design:
         self.width = self.n + self.intercept
         self.centre = np.zeros(self.n)
         self.data = self._operator(X)
-        self._some_rows = X[:: 1 + self.n_rows // SPREAD_ROWS][:, self.columns] if self.constraints else None
+        self._some_rows: Matrix = (
+            X[:: 1 + self.n_rows // SPREAD_ROWS][:, self.columns] if self.constraints else None
+        )
 
     def _operator(self, X: Matrix) -> DataOperator:
         if sp.issparse(X):
@@ -83,7 +85,7 @@ class Design:
 
     def theta(self, coef: Vector, intercept: float) -> Vector:
         beta = coef[self.columns]
-        own = beta if self.basis is None else np.linalg.lstsq(self.basis, beta)[0]
+        own: Matrix = beta if self.basis is None else np.linalg.lstsq(self.basis, beta)[0]
         return np.append(own, intercept + self._shift(beta)) if self.intercept else own
 
     def all_columns(self, values: Vector) -> Vector:

@@ -49,11 +49,11 @@ def worst_copies(
     values = problem.loss(after) - (knapsack.price(problem.radius) if lam is None else lam) * costs
     worst = np.nan_to_num(values, nan=-np.inf).argmax(axis=1)
     rows = np.append(knapsack.rows[bought], np.flatnonzero(worst))
-    flipped, lengths = np.divmod(np.append(knapsack.options[bought], worst[worst > 0]), count + 1)
-    changed = np.where(
-        flipped[:, None], prefixes[-1].changed(rows, lengths), prefixes[0].changed(rows, lengths)
+    sides, lengths = np.divmod(np.append(knapsack.options[bought], worst[worst > 0]), count + 1)
+    changed: Matrix = np.where(
+        sides[:, None], prefixes[-1].changed(rows, lengths), prefixes[0].changed(rows, lengths)
     )
-    keys = np.column_stack([rows, flipped, changed])
+    keys = np.column_stack([rows, sides, changed])
     if old is not None:
         keys = np.vstack([keys, np.column_stack([old.rows, old.signs != problem.y[old.rows], old.changed])])
     plain = np.column_stack([np.arange(problem.n_rows), np.zeros((problem.n_rows, count + 1), dtype=int)])
@@ -126,7 +126,7 @@ class CopyRows:
             scaling, _ = self.envelope.hessian()
             used, place = np.unique(self.all_slots, return_inverse=True)
             owners = np.searchsorted(self.attacked, self.copies.rows[used])
-            weights = np.bincount(place.ravel(), scaling.ravel())
+            weights: Matrix = np.bincount(place.ravel(), scaling.ravel())
             means = sp.csr_array((weights / self.envelope.total[owners], (owners, np.arange(len(used)))))
             gradients = np.column_stack([data.matrix[used] * self.p[used, None], self.copies.costs[used]])
             gradients -= (means @ gradients)[owners]

@@ -62,11 +62,11 @@ class MarginRows:
             costs = self.problem.ball.flip_costs(self.design.y)
             lam = Knapsack(self.loss.flip_gain(margins), costs, self.weights, lam).price(self.problem.radius)
         if len(self.offsets):
-            self.envelope = Envelope(self.offsets + self._pieces(margins, lam), self.weights, mu, cautious)
+            self.envelope = Envelope(self.offsets + self.pieces(margins, lam), self.weights, mu, cautious)
             self.blocks.append(self.envelope)
         return lam
 
-    def _pieces(self, margins: Vector, lam: float) -> Matrix:
+    def pieces(self, margins: Vector, lam: float) -> Matrix:
         return (margins if self.plain else self.slopes * margins) - self.kappas * lam
 
     def on_variables(self, wrong: Vector, pieces: Matrix) -> tuple[Vector, float]:
@@ -79,13 +79,10 @@ class MarginRows:
 
     def factor(self, form: CoefficientHessian) -> Solve:
         self._system = None  # two factors of wide data need not be held at once
-        if self.loss.smooth:
-            p = self.loss.multiplier(self.losses)
-            self.gradient, curvature = self.weights * p, self.newton.kept_curvature(self.margins)
-            if curvature is None:
-                curvature = self.weights * (self.loss.curvature(p) + LEAST_CURVATURE * p)
-        else:
-            self.gradient = curvature = np.zeros(len(self.weights))
+        p = self.loss.multiplier(self.losses)
+        self.gradient, curvature = self.weights * p, self.newton.kept_curvature(self.margins)
+        if curvature is None:
+            curvature = self.weights * (self.loss.curvature(p) + LEAST_CURVATURE * p)
         self._kinks = self._kink_hessian(self.envelope) if self.envelope else None
         solve, self.curvature = self.newton.factor(self.margins, curvature, self._kinks, form)
         self._system = form, solve
@@ -107,7 +104,7 @@ class MarginRows:
     def set_direction(self, margin_step: Vector, lam_step: float) -> float:
         self.margin_step, self._lam_step = margin_step, lam_step
         if self.envelope:
-            self.piece_steps = self._pieces(margin_step, lam_step)
+            self.piece_steps = self.pieces(margin_step, lam_step)
             self.envelope.set_direction(self.piece_steps)
         return float((self.curvature * margin_step) @ margin_step)
 
@@ -115,6 +112,7 @@ class MarginRows:
         self._loss_slope = -float(self.gradient @ self.margin_step)
         if not (self.envelope and self._kinks):
             return self._loss_slope, 0.0
+        assert self._kinks.shift is not None
         across = self.piece_steps[0] if self.plain else self.margin_step - self._kinks.shift * self._lam_step
         curvature = float((self._kinks.diagonal * across) @ across) + self._kinks.corner * self._lam_step**2
         return self._loss_slope + float(self.weights @ self.envelope.t_step), curvature
@@ -132,15 +130,15 @@ class MarginRows:
         (form, solve), wrong = self._system, self.gradient - self.curvature * self.margin_step
         if not self.envelope:
             return _Multipliers(self, solve, self.curvature, wrong, None, False)
-        pieces = self.envelope.dual[1:]
+        flipped = self.envelope.dual[1:]
         if not (self.newton.tall and self.loss.smooth):
-            return _Multipliers(self, solve, self.curvature, wrong, pieces, True)
+            return _Multipliers(self, solve, self.curvature, wrong, flipped, True)
         # Among many rows a correction would push some q past 0 or 1, and clipping costs the bound in the
         # first order. So q only shifts its odds to spend the radius, and p makes up the rest in the second
         # order.
-        spread = self.envelope.dual[0] * pieces / self.weights
-        pieces = pieces + spread * (spare - np.vdot(self.kappas, pieces)) / np.vdot(self.kappas, spread)
-        return _Multipliers(self, *self.newton.factor_again(form), wrong, pieces, False)
+        spread = self.envelope.dual[0] * flipped / self.weights
+        flipped = flipped + spread * (spare - np.vdot(self.kappas, flipped)) / np.vdot(self.kappas, spread)
+        return _Multipliers(self, *self.newton.factor_again(form), wrong, flipped, False)
 
 
 @dataclass(eq=False)
@@ -158,7 +156,7 @@ class _Multipliers:
     def correct(self, margin_step: Vector, lam_step: float) -> None:
         self.wrong = self.wrong - self.curvature * margin_step
         if self.corrects_pieces and self.rows.envelope:
-            self.pieces = self.pieces + self.rows.envelope.response(self.rows._pieces(margin_step, lam_step))
+            self.pieces = self.pieces + self.rows.envelope.response(self.rows.pieces(margin_step, lam_step))
 
     def dual_point(self, sums: Vector | None, multipliers: Vector | None) -> DualPoint:
         rows, wrong, flipped = self.rows, self.wrong, 0 * self.wrong
