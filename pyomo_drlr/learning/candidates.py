@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from ..core.arrays import Vector, row_blocks
 from ..core.metric import vector_norm
 from ..core.problem import Problem
-from ..solvers.dispatch import vanishing_radius
+from ..solvers.dispatch import radius_ceiling
 from ..support import checks
 from ..support.errors import InputError
 
@@ -40,12 +41,22 @@ def column_spreads(problem: Problem, centred: bool) -> Vector:
     return np.where(spreads > 1e-12 * np.abs(means), spreads, 0.0)
 
 
+def _spreads_in_costs(problem: Problem) -> Vector:
+    """What it costs to move each feature by its spread, for those that can move and are not constant."""
+    spreads = column_spreads(problem, problem.fit_intercept)
+    if not spreads.any() and 0 < abs(problem.X).max() < 1e-100:
+        raise InputError("The features are too small to square: all are below 1e-100. Rescale them.")
+    metric = problem.ball.replace(categories=()).metric  # for scale, a category's columns move like others
+    if metric.inverse is None:
+        spreads = metric.priced(spreads)
+    else:
+        spreads = np.linalg.norm(metric.C * spreads[metric.moving], axis=1)
+    return spreads[spreads > 0]
+
+
 def default_radii(problem: Problem, n_draws: int, count: int | None = None) -> Vector:
     """From the radius at which beta vanishes down to one far below the noise of ``n_draws`` rows."""
-    spreads = column_spreads(problem, problem.fit_intercept)
-    top, spreads = vanishing_radius(problem.replace(kappa=math.inf)), spreads[spreads > 0]
-    if not len(spreads) and 0 < abs(problem.X).max() < 1e-100:
-        raise InputError("The features are too small to square: all are below 1e-100. Rescale them.")
+    spreads, top = _spreads_in_costs(problem), radius_ceiling(problem.replace(kappa=math.inf))
     if not len(spreads) or top <= 1e-12 * spreads.min():  # no radius changes the fit
         return rounded([spreads.max() if len(spreads) else 1.0])
     # Columns in small units are switched on last, so they set the lower end.
@@ -58,7 +69,11 @@ def default_kappas(problem: Problem) -> Vector:
     """Multiples of the typical distance to the boundary, since only rows beyond kappa are worth flipping."""
     X, weights = problem.X, problem.weights
     direction = (weights * (problem.y - problem.fit_intercept * (weights @ problem.y))) @ X
-    distances = X @ (direction / (problem.ball.dual_norm(direction) or 1.0))
+    metric = problem.ball.replace(categories=()).metric
+    if metric.C is not None:  # the same direction for the features C x, which cost 1 each
+        priced, direction = metric.priced(direction), np.zeros(problem.n_features)
+        direction[metric.moving] = priced * metric.C if metric.inverse is None else priced @ metric.C
+    distances = X @ (direction / (metric.dual_norm(direction) or 1.0))
     distances -= problem.fit_intercept * (weights @ distances)
     spread = vector_norm(np.sqrt(weights) * distances, 2)
     return rounded([math.inf, *(spread * multiple for multiple in KAPPA_MULTIPLES[::-1] if spread > 0)])
@@ -71,6 +86,25 @@ def _given(name: str, values: Any) -> Vector:
     return np.unique(listed)[::-1]
 
 
+def _given_kappas(problem: Problem, values: Any) -> Vector:
+    """Numbers, or else one matrix from class to class for each candidate, the dearest flips first."""
+    if isinstance(values, Mapping) or _is_matrix(values):
+        values = [values]
+    if not np.iterable(values) or not any(
+        isinstance(value, Mapping) or _is_matrix(value) for value in values
+    ):
+        return _given("kappa", values)
+    kappas, same = [problem.replace(kappa=value).kappa for value in values], np.eye(len(problem.classes)) > 0
+    matrices = np.unique([np.where(same, 0.0, kappa) for kappa in kappas], axis=0)
+    return matrices[np.argsort(np.sum(1 / matrices[:, ~same], axis=1), kind="stable")]
+
+
+def _is_matrix(value: Any) -> bool:
+    """Whether it is one kappa from class to class, which starts with a 0 as no list of kappas can."""
+    cells = np.asarray(value, dtype=object)
+    return cells.ndim == 2 and len(cells) == cells.shape[1] > 1 and np.array_equal(cells[0, 0], 0)
+
+
 def candidates(problem: Problem, radii: Any, kappas: Any, n_draws: int) -> tuple[Vector, Vector]:
     """The radii and kappas to try, largest first: the user's own, or the default where they are None.
 
@@ -80,12 +114,17 @@ def candidates(problem: Problem, radii: Any, kappas: Any, n_draws: int) -> tuple
         raise InputError(
             f"radii={radii} asks for that many radii; give at least 2, or a list such as [{radii}]."
         )
+    kappas = _given_kappas(problem, default_kappas(problem) if kappas is None else kappas)
     if radii is None or isinstance(radii, Integral):
-        radii = default_radii(problem, n_draws, None if radii is None else int(radii))
-    radii, kappas = (
-        _given("radius", radii),
-        _given("kappa", default_kappas(problem) if kappas is None else kappas),
-    )
+        count, cheapest = (
+            None if radii is None else int(radii),
+            kappas.min(where=kappas > 0, initial=math.inf),
+        )
+        if len(problem.ball.frozen) == problem.n_features and cheapest < math.inf:  # only labels can change
+            radii = rounded(cheapest * np.geomspace(0.5, 0.1 / n_draws, count or MOST_RADII // 2))
+        else:
+            radii = default_radii(problem, n_draws, count)
+    radii = _given("radius", radii)
     for end in (0, -1):
         problem.ball.replace(radius=radii[end], kappa=kappas[end])
     return radii, kappas

@@ -46,6 +46,10 @@ class _RobustClassifier(LinearClassifier):
     solver: Any
     tol: float
     solver_options: dict[str, Any] | None
+    costs: Any
+    categories: Any
+    bounds: Any
+    constraints: Any
 
     def _features(self, X: Any) -> Matrix:
         # An estimator whose coefficients were set by hand has no repairs.
@@ -62,7 +66,7 @@ class _RobustClassifier(LinearClassifier):
         return X, y
 
     def _problem(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Problem:
-        """These rows with the caller's weights and the estimator's settings. The ball's size is set later."""
+        """These rows with the caller's weights and the estimator's constraints. The ball is set later."""
         return Problem(
             X,
             y,
@@ -71,12 +75,18 @@ class _RobustClassifier(LinearClassifier):
             sample_weight=sample_weight,
             classes=classes,
             feature_names=getattr(self, "feature_names_in_", None),
+            bounds=self.bounds,
+            constraints=self.constraints,
         )
+
+    def _training_problem(self, X: Any, y: Any, sample_weight: Any) -> Problem:
+        return self._problem(X, y, sample_weight).replace(costs=self.costs, categories=self.categories)
 
     def _solve(self, problem: Problem, repairs: Repairs, label_type: Any) -> Self:
         weighted = class_weighted(problem, self.class_weight)
         self.solution_ = solve(weighted, self.solver, self.tol, self.solver_options)
         self.radius_, self.kappa_, self.repairs_ = problem.radius, problem.kappa, repairs
+        self.costs_ = np.ones(problem.n_features) if problem.costs is None else problem.costs.copy()
         return self._adopt(*repairs.classifier(self.solution_), np.array(problem.classes, dtype=label_type))
 
     def _in_fitted_ball(self, X: Any, y: Any, sample_weight: Any) -> Problem:
@@ -118,28 +128,34 @@ class DRLogisticRegression(_RobustClassifier):
 
     Args:
         radius: The paper's epsilon. None is 5 / rows, at most 0.05, which suits standardised features.
-        kappa: The cost of flipping a label. ``inf`` forbids flips.
+        kappa: The cost of flipping a label, or a dict of that cost by class. ``inf`` forbids flips.
         norm: 1, 2 or ``inf``, the norm that measures moves of the features. ``inf`` gives a sparse fit.
         fit_intercept: Whether there is an intercept.
         class_weight: None, "balanced", or a dict from labels to weights.
         solver, tol, solver_options: As in ``solve``.
+        costs, categories, bounds, constraints: As in ``Problem``. Names are those of a data frame's columns.
 
     Attributes:
         coef_, intercept_, classes_, n_features_in_, feature_names_in_: As in ``LogisticRegression``.
-        radius_, kappa_: The ball of the fit.
+        radius_, kappa_, costs_: The ball of the fit.
         solution_: The certified ``Solution``, with its objective and gap.
     """
 
     def __init__(
         self,
         radius: float | None = None,
-        kappa: float = DEFAULT_KAPPA,
+        kappa: Any = DEFAULT_KAPPA,
         norm: float = 2,
         fit_intercept: bool = True,
         class_weight: Any = None,
         solver: Any = "native",
         tol: float = 1e-6,
         solver_options: dict[str, Any] | None = None,
+        *,
+        costs: Any = None,
+        categories: Any = None,
+        bounds: Any = None,
+        constraints: Any = None,
     ) -> None:
         self.radius = radius
         self.kappa = kappa
@@ -149,12 +165,16 @@ class DRLogisticRegression(_RobustClassifier):
         self.solver = solver
         self.tol = tol
         self.solver_options = solver_options
+        self.costs = costs
+        self.categories = categories
+        self.bounds = bounds
+        self.constraints = constraints
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Solve problem (7) on these rows."""
         X, y = self._validated(X, y)
         radius = _default_radius(len(y), sample_weight) if self.radius is None else self.radius
-        problem = self._problem(X, y, sample_weight)
+        problem = self._training_problem(X, y, sample_weight)
         return self._solve(problem.replace(radius=radius, kappa=self.kappa), Repairs(), y.dtype)
 
 
@@ -166,7 +186,8 @@ class DRLogisticRegressionCV(_RobustClassifier):
 
     Args:
         radii, kappas, cv, scoring, n_jobs, random_state: As in ``cross_validate``.
-        norm, fit_intercept, class_weight: As in ``DRLogisticRegression``.
+        norm, fit_intercept, class_weight, costs, categories, bounds, constraints: As in
+            ``DRLogisticRegression``.
         solver, tol, solver_options: For the final fit. The folds are fitted by the native solver.
         verbose: Whether long work shows a progress bar on a terminal.
 
@@ -174,7 +195,7 @@ class DRLogisticRegressionCV(_RobustClassifier):
         radius_, kappa_: The choice.
         repairs_: The limits of the columns that had extreme cells.
         selection_: The ``Selection``, with the grid and its scores.
-        coef_, intercept_, classes_, solution_: As in ``DRLogisticRegression``.
+        coef_, intercept_, classes_, costs_, solution_: As in ``DRLogisticRegression``.
     """
 
     # With metadata routing, groups arrive without set_fit_request, as they do at a group splitter.
@@ -183,7 +204,7 @@ class DRLogisticRegressionCV(_RobustClassifier):
     def __init__(
         self,
         radii: ArrayLike | None = None,
-        kappas: ArrayLike | None = None,
+        kappas: Any = None,
         cv: Any = 5,
         scoring: Any = "neg_log_loss",
         n_jobs: int | None = None,
@@ -195,6 +216,11 @@ class DRLogisticRegressionCV(_RobustClassifier):
         solver_options: dict[str, Any] | None = None,
         random_state: Any = 0,
         verbose: bool = False,
+        *,
+        costs: Any = None,
+        categories: Any = None,
+        bounds: Any = None,
+        constraints: Any = None,
     ) -> None:
         self.radii = radii
         self.kappas = kappas
@@ -209,17 +235,21 @@ class DRLogisticRegressionCV(_RobustClassifier):
         self.solver_options = solver_options
         self.random_state = random_state
         self.verbose = verbose
+        self.costs = costs
+        self.categories = categories
+        self.bounds = bounds
+        self.constraints = constraints
 
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
         """Choose the ball, and solve problem (7) in it. Rows of one group stay in one fold."""
         X, y = self._validated(X, y)
-        problem = self._problem(X, y, sample_weight)
+        problem = self._training_problem(X, y, sample_weight)
         repairs = Repairs.of(problem)
         warn_of(repairs.strays, problem, "They are read as their column's mean, here and in new rows.")
         if repairs.strays:
-            problem = self._problem(repairs.as_fitted(X), y, sample_weight)
+            problem = problem.with_sample(repairs.as_fitted(X), y, sample_weight)
         choice = select(
             problem,
             sample_weight,

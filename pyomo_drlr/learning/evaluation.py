@@ -156,6 +156,9 @@ def compare(
 ) -> Comparison:
     """Fit LR, RLR and DRLR on the problem's rows, and score them on others.
 
+    All three keep the problem's bounds, constraints and loss. RLR keeps its costs and categories too, so that
+    it differs from DRLR in the label flips alone.
+
     Args:
         problem: The training rows, and the ball of DRLR.
         X_test, y_test, test_weight: The held-out rows, labelled with one or both of ``problem.classes``.
@@ -183,7 +186,7 @@ def compare(
         rlr_radius = problem.radius if tuned is None else tuned
     robust = solution or solve(problem, "native", tol)
     # One model solved twice would differ within tol, and could classify a row differently.
-    same = robust.optimal and (robust.radius, robust.kappa) == (rlr_radius, math.inf)
+    same = robust.optimal and robust.radius == rlr_radius and min(robust.ball.kappas) == math.inf
     plain, *own = fit_path(problem.replace(kappa=math.inf), [0.0] if same else [0.0, rlr_radius], tol=tol)
     notes: tuple[str, ...] = ()
     if not plain.optimal:

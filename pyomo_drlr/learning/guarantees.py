@@ -306,7 +306,7 @@ def reliable_radius(
     own = radii is None
     radii, kappas = candidates(problem, 30 if own else radii, [problem.kappa], round(resampling.draws))
     # After beta has vanished, flips go on raising J. At kappa / 2 it is log 2, which holds for certain.
-    if own and radii[0] < (last := problem.kappa / 2) < math.inf:
+    if own and radii[0] < (last := float(np.max(problem.kappa)) / 2) < math.inf:
         radii = np.r_[last, rounded(np.geomspace(last, radii[0], 10)[1:-1]), radii]
     fits = fit_path(problem, radii, kappas)
     for fit, held_out in list(zip(fits, resampling.held_out(radii, n_jobs, progress), strict=True))[::-1]:

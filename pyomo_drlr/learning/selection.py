@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Indices, Vector
+from ..core.arrays import Vector
+from ..core.ball import Ball
 from ..core.copies import merged
 from ..core.problem import Problem
 from ..core.results import Solution
@@ -23,6 +24,7 @@ from ..support.errors import InputError, NoOptimumError, SolveError
 from ..support.wording import json_value, percent
 from .candidates import candidates, rounded
 from .folds import Blocks, Fold, TooFewRowsError, from_splitter, generator, stratified
+from .preprocessing import FoldSettings, Preprocessing, output_names
 from .scoring import FoldScores, Scoring, choose
 from .strays import Repairs, Stray, warn_of
 from .weights import class_factors, class_weighted, given_weights
@@ -75,27 +77,11 @@ def fit_path(
     return [next(robust) if radius else plain for _ in kappas for radius in radii]
 
 
-def _rows(X: Any, rows: Indices) -> Any:
-    from sklearn.utils import _safe_indexing  # public and documented, despite the underscore
-
-    return _safe_indexing(X, rows)
-
-
-def _fit_transform(preprocessor: Any, X: Any, y: Any, weights: Vector) -> tuple[Any, Any]:
-    """A fresh copy of the preprocessor fitted on these rows, and its output."""
-    from sklearn.base import clone
-    from sklearn.utils.validation import has_fit_parameter
-
-    fresh = clone(preprocessor)
-    weighted = (weights != 1).any() and has_fit_parameter(fresh, "sample_weight")
-    return fresh, fresh.fit_transform(X, y, **({"sample_weight": weights} if weighted else {}))
-
-
 @dataclass(frozen=True, eq=False)
 class Resampler:
     """Fits a grid on the training side of a fold.
 
-    ``factors`` are the rows' class weights, and ``raw`` holds the rows that a preprocessor reads.
+    ``factors`` are the rows' class weights.
     """
 
     problem: Problem
@@ -104,24 +90,21 @@ class Resampler:
     solver: Any = "native"
     tol: float = FOLD_TOL
     factors: Vector | None = None
-    preprocessor: Any = None
-    raw: Any = None
+    preprocessing: Preprocessing | None = None
 
     def fit(self, fold: Fold, excused: type[SolveError] = NoOptimumError) -> tuple[Problem, list[Solution]]:
         """The rows held out, and one solution per kappa (outer) and radius (inner) that has not seen them."""
         whole, weights = self.problem, fold.train_weights
         if self.factors is not None:
             weights = weights * self.factors[fold.train]
-        if self.preprocessor is None:
+        if self.preprocessing is None:
             train, test = whole.take(fold.train, weights), whole.take(fold.test, fold.test_weights)
         else:
-            labels = whole.labels
-            fitted, X = _fit_transform(
-                self.preprocessor, _rows(self.raw, fold.train), labels[fold.train], fold.train_weights
-            )
-            train = whole.with_sample(X, labels[fold.train], weights)
-            X = fitted.transform(_rows(self.raw, fold.test))
-            test = whole.with_sample(X, labels[fold.test], fold.test_weights)
+            labels, steps = whole.labels, self.preprocessing
+            fitted, X = steps.fit(whole, fold.train, fold.train_weights)
+            train = steps.problem(whole, fitted, X, labels[fold.train], weights)
+            X = fitted.transform(steps.rows(fold.test))
+            test = train.with_sample(X, labels[fold.test], fold.test_weights)
         radii = self.radii * fold.radius_factor
         return test, fit_path(merged(train, weights), radii, self.kappas, self.solver, self.tol, excused)
 
@@ -136,7 +119,8 @@ class Selection(Displayed):
     """The choice of cross-validation, and the scores behind it. A higher score is better.
 
     Attributes:
-        radii, kappas: The grid, largest first.
+        radii, kappas: The grid, largest first. If a kappa differs by class, each is a matrix from class to
+            class. ``kappa_texts`` has them in words.
         fold_scores: Shape (folds, kappas, radii).
         scores: Shape (kappas, radii): the mean over the folds, each counting by the weight that it holds out.
         best: The choice's position in ``scores``.
@@ -163,8 +147,16 @@ class Selection(Displayed):
         return float(self.radii[self.best[1]])
 
     @property
-    def kappa(self) -> float:
-        return float(self.kappas[self.best[0]])
+    def kappa(self) -> Any:
+        return self._balls[self.best[0]].kappa
+
+    @property
+    def kappa_texts(self) -> list[str]:
+        return [ball.kappa_text for ball in self._balls]
+
+    @property
+    def _balls(self) -> list[Ball]:
+        return [Ball(self.radius, kappa, self.norm) for kappa in self.kappas]
 
     @property
     def score(self) -> float:
@@ -174,9 +166,9 @@ class Selection(Displayed):
     def n_folds(self) -> int:
         return len(self.fold_scores)
 
-    def best_radius(self, kappa: float) -> float:
+    def best_radius(self, kappa: Any) -> float:
         """The radius chosen at one kappa of the grid. At ``inf`` it is the radius of RLR."""
-        return float(self.best_radii[self.kappas.tolist().index(kappa)])
+        return float(self.best_radii[self._balls.index(Ball(self.radius, kappa, self.norm))])
 
     def to_dict(self) -> dict[str, Any]:
         """The selection as strict JSON values."""
@@ -189,7 +181,7 @@ class Selection(Displayed):
             "folds": self.n_folds,
             "rows": self.rows,
             "radii": self.radii.tolist(),
-            "kappas": [json_value(kappa) for kappa in self.kappas.tolist()],
+            "kappas": json_value(self.kappas),
             "scores": np.where(np.isfinite(self.scores), self.scores, None).tolist(),  # type: ignore[call-overload]
         }
 
@@ -227,7 +219,8 @@ def _radius_without_folds(problem: Problem, radii: Vector, n_draws: int) -> floa
     beta vanishes too, so the search starts from its peak.
     """
     fits = fit_path(problem, radii, [math.inf], excused=SolveError)
-    penalties = n_draws * radii * [problem.ball.dual_norm(fit.coef) for fit in fits]
+    added = [problem.with_ball(fit.ball).evaluate(fit.coef, fit.intercept).added for fit in fits]
+    penalties = n_draws * np.array(added)
     falling = np.arange(len(radii)) >= penalties.argmax()
     return float(radii[falling & (penalties <= problem.n_features)].max(initial=radii[-1]))
 
@@ -237,10 +230,11 @@ def select(
     sample_weight: ArrayLike | None = None,
     *,
     radii: ArrayLike | None = None,
-    kappas: ArrayLike | None = None,
+    kappas: Any = None,
     class_weight: Any = None,
     preprocessor: Any = None,
     raw: Any = None,
+    fold_settings: FoldSettings | None = None,
     cv: Any = DEFAULT_FOLDS,
     groups: ArrayLike | None = None,
     scoring: Any = "neg_log_loss",
@@ -254,13 +248,23 @@ def select(
 
     ``sample_weight`` is the problem's weights as they were given. With a ``preprocessor``, the problem holds
     its output on all of ``raw``, which only sets the grid's scale and shows the copies and the strays.
+
+    A fold's preprocessor may put out other features. The problem's costs, categories and constraints then
+    follow the features' names, unless ``fold_settings`` gives them anew. It is called with the fold's fitted
+    preprocessor, returns keywords for ``Problem.replace``, and must be picklable if there are workers::
+
+        def settings(encoder):
+            return {"costs": ..., "categories": ..., "bounds": ...}  # by position, or by output name
+
+        select(problem.replace(**settings(encoder)), preprocessor=encoder, raw=frame, fold_settings=settings)
     """
     rng, labels = generator(random_state), problem.labels
     weights, strays = _without_strays(problem, given_weights(problem, sample_weight))
-    if strays and preprocessor is not None:
+    steps = None if preprocessor is None else Preprocessing(preprocessor, raw, fold_settings)
+    if strays and steps:
         rows = np.flatnonzero(weights)
-        fitted = _fit_transform(preprocessor, _rows(raw, rows), labels[rows], weights[rows])[0]
-        problem = problem.with_sample(fitted.transform(raw), labels, weights)
+        fitted = steps.fit(problem, rows, weights[rows])[0]
+        problem = steps.problem(problem, fitted, fitted.transform(raw), labels, weights)
     elif strays:
         problem = problem.take(slice(None), weights)
     own_radii, own_kappas = radii is None or isinstance(radii, Integral), kappas is None
@@ -298,9 +302,7 @@ def select(
             "It is estimated from the fit on all rows, and the folds only score it.",
             stacklevel=3,
         )
-    resampler = Resampler(
-        problem, radii, kappas, solver, tol, factors, preprocessor, raw if preprocessor is not None else None
-    )
+    resampler = Resampler(problem, radii, kappas, solver, tol, factors, steps)
     label = "Cross-validation" if progress else None
     results = list(parallel.run(partial(_score_fold, resampler, judge), folds, n_jobs, label))
     shape = (len(kappas), len(radii))
@@ -337,12 +339,16 @@ def cross_validate(
     y: ArrayLike,
     *,
     radii: ArrayLike | None = None,
-    kappas: ArrayLike | None = None,
+    kappas: Any = None,
     norm: float | str = 2,
     fit_intercept: bool = True,
     sample_weight: ArrayLike | None = None,
     class_weight: Any = None,
     positive: Any = None,
+    costs: Any = None,
+    categories: Any = None,
+    bounds: Any = None,
+    constraints: Any = None,
     preprocessor: Any = None,
     cv: Any = DEFAULT_FOLDS,
     groups: ArrayLike | None = None,
@@ -358,9 +364,12 @@ def cross_validate(
     Args:
         X: The features, or whatever ``preprocessor`` reads, such as a data frame with text columns.
         y, norm, fit_intercept, sample_weight, positive: As in ``Problem``.
+        costs, categories, bounds, constraints: As in ``Problem``. With a preprocessor they are about its
+            output on all rows, and follow the names of that output into each fold.
         radii, kappas: The candidates. None gives a grid that follows the data's scale, and a list of one
             fixes that setting. An integer for ``radii`` is the number of radii in the default range.
             Among listed candidates the best score wins; in a default grid, the largest nearly as good.
+            A kappa may differ by class, as in ``Problem``.
         class_weight: None, "balanced" or a dict. It weighs the rows in the fits, and not in the scores.
         preprocessor: A scikit-learn transformer. A clone is fitted on the training side of each fold.
         cv: A number of stratified, shuffled folds; a scikit-learn splitter; or (train, test) pairs.
@@ -378,10 +387,13 @@ def cross_validate(
         features, y, norm=norm, fit_intercept=fit_intercept, sample_weight=sample_weight, positive=positive
     )
     if preprocessor is not None:
-        features = _fit_transform(preprocessor, X, y, given_weights(problem, sample_weight))[1]
-        problem = problem.with_sample(features, y, sample_weight)
+        fitted, features = Preprocessing(preprocessor, X).fit(
+            problem, None, given_weights(problem, sample_weight)
+        )
+        named = any(value is not None for value in (costs, categories, bounds, constraints))
+        problem = problem.with_sample(features, y, sample_weight, output_names(fitted) if named else None)
     selection = select(
-        problem,
+        problem.replace(costs=costs, categories=categories, bounds=bounds, constraints=constraints),
         sample_weight,
         radii=radii,
         kappas=kappas,

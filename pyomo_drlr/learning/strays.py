@@ -65,6 +65,17 @@ def _units(cells: Vector, ordinary: Vector, weights: Vector) -> tuple[float, flo
     return 0.0, 1.0
 
 
+def _has_units(problem: Problem, column: int) -> bool:
+    """Whether a cost, bound or constraint is stated in this column's units. 0 and inf have none."""
+    stated = []
+    if problem.costs is not None:
+        costs = problem.costs
+        stated += [(costs[column] or 1) - 1] if costs.ndim == 1 else [*costs[:, column]]
+    if limits := problem.constraints:
+        stated += [limits.lower[column], limits.upper[column], *limits.A[:, column]]
+    return any(0 < abs(value) < np.inf for value in stated)
+
+
 @dataclass(frozen=True)
 class Repairs:
     """The extreme cells of some training rows, and what becomes of their columns in any rows."""
@@ -78,13 +89,15 @@ class Repairs:
         X, weights, positive = problem.X, problem.weights, (problem.y > 0).astype(np.intp)
         used = weights > 0
         sizes, strays, columns = np.bincount(positive[used]), [], []
+        levels = {column for category in problem.ball.categories for column in category.columns}
         for column, (low, high) in ordinary_intervals(X if used.all() else X[used]).items():
             cells = _column(X, column)
             outside = (cells < low) | (cells > high)
             rows = np.flatnonzero(outside & used)
-            if (2 * np.bincount(positive[rows], minlength=len(sizes)) < sizes).all():
+            if column not in levels and (2 * np.bincount(positive[rows], minlength=len(sizes)) < sizes).all():
                 mean = float(np.average(cells[~outside], weights=weights[~outside]))
-                units = _units(cells, np.where(outside, mean, cells), weights)
+                ordinary = np.where(outside, mean, cells)
+                units = (0.0, 1.0) if _has_units(problem, column) else _units(cells, ordinary, weights)
                 columns.append(ColumnRepair(column, low, high, mean, *units))
                 strays += [Stray(row, column, float(cells[row])) for row in rows.tolist()]
         return cls(tuple(strays), tuple(columns))
