@@ -7,7 +7,6 @@ from .core.results import Timing as Timing
 from .core.risk_curve import RiskCurve as RiskCurve
 from .core.scenario import WorstCase as WorstCase
 from .experiments.datasets.bundled import load_ionosphere as load_ionosphere
-from .formulations.export import export_models as export_models
 from .formulations.export import write_model as write_model
 from .formulations.listing import model_text as model_text
 from .formulations.risk_lp import build_risk_model as build_risk_model
@@ -37,6 +36,7 @@ from .solvers.dispatch import certify as certify
 from .solvers.dispatch import solve as solve
 from .solvers.dispatch import solve_path as solve_path
 from .solvers.dispatch import vanishing_radius as vanishing_radius
+from .solvers.export import export_models as export_models
 from .solvers.risk import risk_bounds as risk_bounds
 from .solvers.sol_file import read_solution as read_solution
 from .support.errors import DRLRError as DRLRError

@@ -36,6 +36,15 @@ def noisy(rows=40, features=3, seed=0, **settings):
     return Problem(X, y, **{"radius": 0.01, **settings})
 
 
+def with_categories(rows=60, seed=0, **settings):
+    """Two numbers, a variable of three levels, and two yes/no columns."""
+    random = np.random.default_rng(seed)
+    levels = np.eye(3)[random.integers(3, size=rows)]
+    X = np.hstack([random.standard_normal((rows, 2)), levels, random.integers(2, size=(rows, 2))])
+    y = X @ [1, -1, 2, 0, -2, 2, -2] + random.logistic(size=rows) > 0
+    return Problem(X, y, **{"radius": 0.03, "categories": [[2, 3, 4], [5], [6]], **settings})
+
+
 def log_until_ctrl_c(call, cue):
     """Press Ctrl-C as a call first prints the cue, expect KeyboardInterrupt, and return the log."""
 

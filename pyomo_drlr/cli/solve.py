@@ -168,7 +168,7 @@ def _write(analysis: Analysis, args: argparse.Namespace) -> None:
         analysis.model.save(args.save)
         note(f"Saved the model to {args.save}.")
     if args.export:
-        from ..formulations.export import export_models
+        from ..solvers.export import export_models
 
         if analysis.problem.n_rows > SLOW_EXPORT_ROWS:
             note("Writing the Pyomo models, which at this size takes far longer than the fit.")

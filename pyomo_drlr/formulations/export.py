@@ -4,58 +4,45 @@ from __future__ import annotations
 
 import csv
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
 import pyomo.core as pyo
-from numpy.typing import ArrayLike
 from pyomo.common.errors import PyomoException
 from pyomo.repn.plugins.lp_writer import LPWriter
 from pyomo.repn.plugins.mps import ProblemWriter_mps
 from pyomo.repn.plugins.nl_writer import NLWriter
 
-from ..core.problem import Problem
 from ..core.scenario import Units
 from ..support.errors import InputError
 from ..support.files import StrPath, atomic_path, check_outputs
-from .edits import check_edits
+from .attacks import has_attacks
+from .edits import check_edits, fingerprint
 from .exclusive import exclusive, one_line, quiet_pyomo
-from .risk_lp import BOUNDS, build_risk_model
-from .training import Model, build_model
+from .risk_lp import BOUNDS
+from .training import Model
+
+_FORMATS = ".nl", ".lp", ".mps"
 
 
-def export_paths(directory: StrPath, with_risk: bool = True) -> list[Path]:
+def export_paths(directory: StrPath, with_risk: bool = True, linear: bool = False) -> list[Path]:
     """The files that ``export_models`` writes, so that they can be checked before any work."""
-    risk = [f"risk_{bound}{suffix}" for bound in BOUNDS for suffix in (".lp", ".mps")] if with_risk else []
-    return [Path(directory, name) for name in ("drlr.nl", "drlr.row", "drlr.col", "drlr_scaling.csv", *risk)]
+    names = ["drlr.nl", "drlr.row", "drlr.col", "drlr_scaling.csv", *["drlr.lp", "drlr.mps"] * linear]
+    names += [f"risk_{bound}{suffix}" for bound in BOUNDS for suffix in (".lp", ".mps")] if with_risk else []
+    return [Path(directory, name) for name in names]
 
 
-def export_models(
-    problem: Problem,
-    directory: StrPath,
-    coef: ArrayLike | None = None,
-    intercept: float = 0.0,
-    *,
-    encoder: Any = None,
-) -> list[Path]:
-    """Write (7) as drlr.nl with its names and, given coefficients, (10a) and (10b) as .lp and .mps.
-
-    Args:
-        encoder: The fitted ``TableEncoder`` or scaler that made the problem's features. Its means and scales
-            go into drlr_scaling.csv. Without one they are 0 and 1.
-    """
-    units = Units.of(encoder, problem.n_features)
-    paths = export_paths(directory, with_risk=coef is not None)
-    check_outputs(paths)
-    risk = {} if coef is None else {b: build_risk_model(problem, coef, intercept, b) for b in BOUNDS}
-    with atomic_path(paths[0]) as scratch:  # the whole set appears at once, or not at all
-        _write(build_model(problem), scratch, problem.feature_names)
-        _write_units(scratch.with_name("drlr_scaling.csv"), problem.feature_names, units)
-        for bound, model in risk.items():
-            for suffix in (".lp", ".mps"):
-                _write(model, scratch.with_name(f"risk_{bound}{suffix}"))
-    return paths
+def write_files(
+    paths: Sequence[Path], models: Mapping[str, Model], feature_names: Sequence[str], units: Units
+) -> None:
+    """Write ``export_paths`` from the models of the same stems. All appear at once, or none."""
+    with atomic_path(paths[0]) as scratch:
+        for path in (scratch.with_name(path.name) for path in paths):
+            if path.suffix in _FORMATS:
+                _write(models[path.stem], path, feature_names)
+            elif path.suffix == ".csv":
+                _write_units(path, feature_names, units)
 
 
 def write_model(model: Model, path: StrPath, feature_names: Sequence[str] = ()) -> list[Path]:
@@ -66,9 +53,14 @@ def write_model(model: Model, path: StrPath, feature_names: Sequence[str] = ()) 
     if not isinstance(model, pyo.Block):
         raise InputError("model must be a Pyomo model, such as build_model(problem).")
     check_edits(model)
+    if has_attacks(model) and getattr(model, "complete_as", None) != fingerprint(model):
+        raise InputError(
+            "This model may lack attacks on its categories, so its optimum may be too low. Call "
+            "solve(problem, model=model) after the last change, which adds them, and then write it."
+        )
     target = Path(path)
     suffix = target.suffix.lower()
-    if suffix not in (".nl", ".lp", ".mps"):
+    if suffix not in _FORMATS:
         raise InputError(f"Cannot tell a format from the name {target.name}. End it in .nl, .lp or .mps.")
     if suffix != ".nl":
         for part in model.component_data_objects((pyo.Constraint, pyo.Objective), active=True):

@@ -3,31 +3,49 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from itertools import permutations
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import pyomo.core as pyo
 
 from ..core.problem import Problem
 from ..support.errors import InputError
 
 BALL = ("radius", "kappa", "norm")
+Limits = tuple[float, float, str]
 
 
-def parameter(name: str, value: float, doc: str, low: float, high: float, reason: str) -> Any:
-    """A mutable ``Param`` that takes values from ``low`` to ``high``, and gives ``reason`` for the rest."""
+def parameter(name: str, value: Any, doc: str, limits: Callable[[float], Limits]) -> Any:
+    """A mutable ``Param`` for a number, or for the entries of a matrix that are off its diagonal.
 
-    def validate(_model: Any, new: Any) -> bool:
+    Args:
+        limits: From the value that an entry is built with, its lowest and highest value, and the reason.
+    """
+    entries = _entries(value)
+
+    def validate(_model: Any, new: Any, *index: int) -> bool:
+        built, label = entries[index or None], f"model.{name}{list(index) or ''}"
+        low, high, reason = limits(built)
         if not isinstance(new, Real):
-            raise InputError(f"model.{name} must be a number, not {new!r}.")
-        if new != value and not low <= float(new) <= high:
+            raise InputError(f"{label} must be a number, not {new!r}.")
+        if new != built and not low <= float(new) <= high:
             raise InputError(
-                f"model.{name} cannot be set to {new:g}: {reason}. "
+                f"{label} cannot be set to {new:g}: {reason}. "
                 f"Build a new model from problem.replace({name}=...)."
             )
         return True
 
-    return pyo.Param(initialize=value, within=pyo.Any, validate=validate, mutable=True, doc=doc)
+    sets = [list(entries)] if np.ndim(value) else []
+    return pyo.Param(*sets, initialize=entries, within=pyo.Any, validate=validate, mutable=True, doc=doc)
+
+
+def _entries(value: Any) -> dict[Any, float]:
+    if not np.ndim(value):
+        return {None: value}
+    return {pair: float(value[pair]) for pair in permutations(range(len(value)), 2)}
 
 
 def add_ball(model: Any, problem: Problem, radii: tuple[float, float], largest_kappa: float) -> None:
@@ -37,24 +55,45 @@ def add_ball(model: Any, problem: Problem, radii: tuple[float, float], largest_k
 
     Args:
         radii: The range of radii for which the model holds, if it is built at a positive one.
-        largest_kappa: The model has constraints for flips if kappa is at most this.
+        largest_kappa: The model has constraints for the flips that cost at most this.
     """
-    radius = (*radii, f"this model holds for radii from {radii[0]:g} to {radii[1]:g}")
-    kappa = (0.0, largest_kappa, "this model's flips need a cost that is finite and within a solver's range")
-    if problem.radius == 0:
-        radius = (0.0, 0.0, "this model was built at radius 0, where nothing can move")
-        kappa = (0.0, math.inf, "a cost is not negative")
-    elif problem.kappa > largest_kappa:
-        kappa = (math.inf, math.inf, "this model was built without label flips")
-    norm = (problem.norm, problem.norm, "the constraints were written for another norm")
-    model.radius = parameter("radius", problem.radius, "epsilon", *radius)
-    model.kappa = parameter("kappa", problem.kappa, "cost of flipping a label", *kappa)
-    model.norm = parameter("norm", problem.norm, "the norm that measures moves of the features", *norm)
+
+    def radius(built: float) -> Limits:
+        if built == 0:
+            return 0.0, 0.0, "this model was built at radius 0, where nothing can move"
+        return *radii, f"this model holds for radii from {radii[0]:g} to {radii[1]:g}"
+
+    def kappa(built: float) -> Limits:
+        if problem.radius == 0:
+            return 0.0, math.inf, "a cost is not negative"
+        if built > largest_kappa:
+            return math.inf, math.inf, "this model was built without label flips at that cost"
+        return 0.0, largest_kappa, "this model's flips need a cost that is finite and within a solver's range"
+
+    def norm(built: float) -> Limits:
+        return built, built, "the constraints were written for another norm"
+
+    by_class = ", from one class to another" * bool(np.ndim(problem.kappa))
+    model.radius = parameter("radius", problem.radius, "epsilon", radius)
+    model.kappa = parameter("kappa", problem.kappa, f"cost of flipping a label{by_class}", kappa)
+    model.norm = parameter("norm", problem.norm, "the norm that measures moves of the features", norm)
+
+
+def flip_cost(model: Any, y: float) -> Any:
+    """The entry of ``model.kappa`` for flipping a label of -1 or +1."""
+    return model.kappa[(1, 0) if y > 0 else (0, 1)] if model.kappa.is_indexed() else model.kappa
+
+
+def model_shape(problem: Problem) -> Any:
+    """On one sample and norm, ``set_ball`` moves a model between the problems for which this is equal."""
+    return problem.radius > 0, np.isfinite(problem.kappa).tolist()
 
 
 def set_ball(model: Any, problem: Problem) -> None:
-    """Move a model to the radius and kappa of a problem with the same sample, norm and ``equation``."""
-    model.radius, model.kappa = problem.radius, problem.kappa
+    """Move a model to the radius and kappa of a problem."""
+    model.radius = problem.radius
+    for index, cost in _entries(problem.kappa).items():
+        model.kappa[index] = cost
 
 
 def posed_problem(problem: Problem, model: Any) -> Problem:
@@ -64,6 +103,9 @@ def posed_problem(problem: Problem, model: Any) -> Problem:
         part = getattr(model, name, None)
         if isinstance(part, pyo.Param) and not part.is_indexed():
             values[name] = pyo.value(part, exception=False)
+        elif isinstance(part, pyo.Param) and name == "kappa" and part.dim() == 2:
+            classes = range(len(problem.classes))
+            values[name] = [[pyo.value(part[k, to]) if k != to else 0.0 for to in classes] for k in classes]
         elif part is not None and model.component(name) is None:
             raise InputError(
                 f"model.{name} was set to {part!r}, but this model has no such parameter, so that would "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..core.arrays import Vector
 from ..core.dual import DualPoint
 from ..core.problem import Problem
 from ..support.errors import InputError
+from .attacks import copies_of, has_attacks, sample_digest
 from .training import Model
 
 
@@ -23,6 +25,11 @@ def check_readable(problem: Problem, model: Model) -> None:
         raise InputError(
             f"model.beta has {len(beta)} entries, but the problem has {problem.n_features} features. "
             "Pass the problem that the model was built from."
+        )
+    if has_attacks(model) and model.attacked_sample != sample_digest(problem):
+        raise InputError(
+            "The model was built for other rows or categories than the problem's, so solve cannot add its "
+            "attacks. Pass the problem that the model was built from."
         )
     objectives = len(list(model.component_data_objects(pyo.Objective, active=True)))
     if objectives != 1:
@@ -48,14 +55,55 @@ def import_duals(model: Model) -> None:
 
 
 def read_dual(problem: Problem, model: Model) -> DualPoint | None:
-    """The candidate (p, q) of an unedited model, or None if the solver left no multipliers.
+    """The candidate dual point of an unedited model, or None if the solver left no multipliers."""
+    if not len(model.dual):
+        return None
+    coef, intercept = read_classifier(model)
+    kept, flipped = (
+        np.abs(_duals(model, name, range(problem.n_rows))) for name in ("label_kept", "label_flipped")
+    )
+    margins, lines = problem.margins(coef, intercept), _line_multipliers(problem, model)
+    if problem.ball.changes_levels:
+        return _dual_of_attacks(problem, model, kept, flipped, lines)
+    if not problem.loss.smooth:
+        return DualPoint(_share(kept, problem.weights), _share(flipped, problem.weights), None, lines)
+    # The multipliers of a row's constraints sum to its weight, and q is the flipped one's share.
+    return DualPoint(expit(-margins), _share(flipped, kept + flipped), None, lines)
 
-    The multipliers of a row's two constraints sum to its weight, and q is the flipped one's share.
-    """
-    q = np.zeros(problem.n_rows)
-    for i, constraint in (model.component("label_flipped") or {}).items():
-        if constraint not in model.dual:
-            return None
-        flipped, kept = abs(model.dual[constraint]), abs(model.dual.get(model.label_kept[i], 0.0))
-        q[i] = flipped and flipped / (flipped + kept)
-    return DualPoint(expit(-problem.margins(*read_classifier(model))), q)
+
+def _dual_of_attacks(
+    problem: Problem, model: Model, kept: Vector, flipped: Vector, lines: Vector | None
+) -> DualPoint:
+    """Each constraint on a row's s is a copy of that row, whose share is that of its multiplier."""
+    plain = [(i, int(problem.y[i]), "") for i in range(problem.n_rows)]
+    flips = [(i, -label, "") for i, label, _ in plain if flipped[i]]
+    copies = copies_of(problem, [*plain, *flips, *model.attacks])
+    masses = np.concatenate([kept, flipped[flipped > 0], np.abs(_duals(model, "attacked", model.attacks))])
+    scores = problem.y * problem.margins(*read_classifier(model))
+    unchanged = (copies.signs * scores[copies.rows])[: len(plain) + len(flips)]
+    margins = np.append(unchanged, [margin.value for margin in model.attacked_margin.values()])
+    levels = [
+        -_duals(model, name, [(g, k) for k in range(len(category.levels))])
+        for g, category in enumerate(problem.ball.categories)
+        for name in ("above_lowest", "below_highest")
+    ]
+    multipliers = np.concatenate(levels if lines is None else [lines, *levels])
+    shares = _share(masses, np.bincount(copies.rows, masses)[copies.rows])
+    return DualPoint(expit(-margins), 0 * shares, None, multipliers, copies, shares)
+
+
+def _line_multipliers(problem: Problem, model: Model) -> Vector | None:
+    if not (constraints := problem.constraints):
+        return None
+    bounds = _duals(model, "coefficient_bounds", constraints.bounded.tolist())
+    return -np.append(bounds, _duals(model, "linear_constraints", range(len(constraints.A))))
+
+
+def _duals(model: Model, name: str, indices: Iterable[Any]) -> Vector:
+    """The objective's slopes in the bounds of a constraint's entries. That of a missing entry is 0."""
+    found = {index: model.dual.get(entry, 0.0) for index, entry in (model.component(name) or {}).items()}
+    return np.array([found.get(index, 0.0) for index in indices], dtype=float)
+
+
+def _share(part: Vector, whole: Any) -> Vector:
+    return np.divide(part, whole, out=np.zeros_like(part), where=whole > 0)

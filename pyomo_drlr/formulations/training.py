@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 import pyomo.core as pyo
 import scipy.sparse as sp
-from pyomo.core.expr import LinearExpression
 
 from ..core.loss import Loss
 from ..core.problem import Problem
 from ..support import checks
+from ..support.errors import InputError
+from .attacks import add_categories
+from .coefficients import add_constraints, bound_dual_norm, linear
 from .exclusive import exclusive
-from .parameters import add_ball
+from .parameters import add_ball, flip_cost
 from .size import check_memory, training_bytes
 
 Model = Any  # a ConcreteModel, whose components are attributes that no type checker can know
@@ -24,43 +26,65 @@ def build_model(problem: Problem) -> Model:
     """Problem (7) as a plain ``ConcreteModel``, to print, edit, export or pass to ``solve``.
 
     With ``kappa = inf`` no label can flip, which leaves (3). With ``radius = 0`` lambda costs nothing,
-    so that only the loss is left, which is (2).
+    so that only the loss is left, which is (2). With categories the model is incomplete until ``solve`` has
+    added the ``attacks`` that matter.
     """
     with exclusive():
-        model = _classifier(problem, f"Logistic regression {problem.ball.equation}")
+        kind = "Logistic regression" if problem.loss.smooth else "Support vector machine"
+        model = _classifier(problem, f"{kind} {problem.ball.equation}")
         add_ball(model, problem, (0.0, sys.float_info.max), sys.float_info.max)
-        model.s = pyo.Var(model.rows, doc="worst loss of each row")
+        lowest = None if problem.loss.smooth else 0
+        model.s = pyo.Var(model.rows, bounds=(lowest, None), doc="worst loss of each row")
 
         @model.Constraint(model.rows, doc="l(m) <= s")
         def label_kept(model: Model, i: int) -> Any:
-            return model.loss[i] <= model.s[i]
+            return row_loss(problem.loss, model, i, flipped=False) <= model.s[i]
 
         total = weighted_sum(problem, model.s)
+        for j in problem.ball.metric.costless.tolist():
+            model.beta[j].fix(0)
         if problem.radius > 0:
             model.lam = pyo.Var(bounds=(0, None), doc="lambda, the price of transport")
-            _bound_dual_norm(model, problem.ball.dual_order)
+            bound_dual_norm(model, problem.ball, model.beta)
             total = model.radius * model.lam + total
-
         if problem.ball.allows_flips:
+            _add_flips(model, problem)
+        if problem.ball.changes_levels:
+            add_categories(model, problem)
 
-            @model.Constraint(model.rows, doc="l(-m) - lambda kappa <= s, where l(-m) = l(m) + m")
-            def label_flipped(model: Model, i: int) -> Any:
-                return flipped_row(problem.loss, model, i)
-
-        model.objective = pyo.Objective(expr=total, doc="worst-case expected log-loss")
+        model.objective = pyo.Objective(expr=total, doc=f"worst-case expected {problem.loss.name}-loss")
         start_afresh(model)
     return model
 
 
-def flipped_row(loss: Loss, model: Model, i: int) -> Any:
-    """The inequality ``label_flipped[i]``."""
-    flipped_loss = model.loss[i] + loss.flip_gain(model.margin[i])
-    return flipped_loss - model.kappa * model.lam <= model.s[i]
+def row_loss(loss: Loss, model: Model, i: int, flipped: bool) -> Any:
+    """The loss's smooth part, plus its linear piece for a row's own label or for the flipped one."""
+    total = model.loss[i] if loss.smooth else 0
+    for offset, slope, pays_kappa in loss.pieces:
+        if pays_kappa == flipped:
+            total = total + (offset + slope * model.margin[i])
+    return total
+
+
+def flipped_row(loss: Loss, model: Model, i: int, y: float) -> Any:
+    """The inequality ``label_flipped[i]``, for a row whose label is y."""
+    return row_loss(loss, model, i, flipped=True) - flip_cost(model, y) * model.lam <= model.s[i]
+
+
+def _add_flips(model: Model, problem: Problem) -> None:
+    allowed = np.broadcast_to(problem.ball.flip_costs(problem.y), problem.n_rows) < np.inf
+    identity = ", where l(-m) = l(m) + m" * problem.loss.smooth
+
+    @model.Constraint(model.rows, doc=f"l(-m) - lambda kappa <= s{identity}")
+    def label_flipped(model: Model, i: int) -> Any:
+        return flipped_row(problem.loss, model, i, problem.y[i]) if allowed[i] else pyo.Constraint.Skip
 
 
 def build_ridge_model(problem: Problem, penalty: float) -> Model:
     """The baseline: mean log-loss + ``penalty`` * ||beta||_2^2. The problem's ball is not used."""
     penalty = checks.non_negative("penalty", penalty)
+    if not problem.loss.smooth:
+        raise InputError(f"The ridge baseline has the log-loss, not the {problem.loss.name} loss.")
     with exclusive():
         model = _classifier(problem, "Ridge logistic regression")
         model.penalty = pyo.Param(
@@ -96,7 +120,7 @@ def weighted_sum(problem: Problem, values: Any) -> Any:
 
 
 def _classifier(problem: Problem, name: str) -> Model:
-    """The coefficients, and the margin and loss of each row."""
+    """The coefficients with their constraints, and the margin and loss of each row."""
     check_memory(training_bytes(problem), "the native solver ('native')")
     model = pyo.ConcreteModel(name)
     model.rows = weighted_rows(problem)
@@ -113,33 +137,15 @@ def _classifier(problem: Problem, name: str) -> Model:
     @model.Constraint(model.rows, doc="m = y (<beta, x> + intercept)")
     def margin_definition(model: Model, i: int) -> Any:
         row, y = slice(X.indptr[i], X.indptr[i + 1]), float(problem.y[i])
-        margin = LinearExpression(
-            linear_coefs=(y * X.data[row]).tolist(), linear_vars=[beta[j] for j in X.indices[row].tolist()]
-        )
+        margin = linear(y * X.data[row], X.indices[row], beta)
         return model.margin[i] == (margin + y * model.intercept if problem.fit_intercept else margin)
 
-    @model.Expression(model.rows, doc="l(m) = log(1 + exp(-m)), written so that it cannot overflow")
-    def loss(model: Model, i: int) -> Any:
-        return problem.loss.expression(model.margin[i], pyo)
+    if problem.loss.smooth:
 
+        @model.Expression(model.rows, doc="l(m) = log(1 + exp(-m)), written so that it cannot overflow")
+        def loss(model: Model, i: int) -> Any:
+            return problem.loss.expression(model.margin[i], pyo)
+
+    if problem.constraints:
+        add_constraints(model, problem.constraints)
     return model
-
-
-def _bound_dual_norm(model: Model, order: float) -> None:
-    """||beta||* <= lambda."""
-    if order == 2:
-        # sum(beta^2) <= lambda^2 has no gradient at beta = 0, where IPOPT then stops at false optima.
-        squares = pyo.quicksum(model.beta[j] ** 2 / model.lam for j in model.features)
-        model.dual_norm = pyo.Constraint(expr=squares <= model.lam, doc="||beta||_2 <= lambda")
-        return
-
-    if order == 1:
-        model.size = pyo.Var(model.features, doc="at least |beta|")
-        total = pyo.quicksum(model.size.values())
-        model.dual_norm = pyo.Constraint(expr=total <= model.lam, doc="||beta||_1 <= lambda")
-
-    bound = "size" if order == 1 else "lambda"
-
-    @model.Constraint(model.features, [-1, 1], doc=f"|beta| <= {bound}")
-    def magnitude(model: Model, j: int, sign: int) -> Any:
-        return sign * model.beta[j] <= (model.size[j] if order == 1 else model.lam)

@@ -10,7 +10,13 @@ IPOPT_SIZE = 500_000
 HIGHS_ROWS = 12_000
 
 
+def is_linear(problem: Problem) -> bool:
+    """Whether the training problem is a linear program."""
+    return not problem.loss.smooth and (problem.norm != 2 or problem.radius == 0)
+
+
 def default_solvers(problem: Problem) -> tuple[str, str]:
     """The solver for (7) and the one for (10): IPOPT and HiGHS, unless they would keep the user waiting."""
     size = nonzeros(problem) + 60 * problem.n_rows + 200 * problem.n_features
-    return "ipopt" if size <= IPOPT_SIZE else "native", "highs" if problem.n_rows <= HIGHS_ROWS else "native"
+    training = "highs" if is_linear(problem) else "ipopt"
+    return training if size <= IPOPT_SIZE else "native", "highs" if problem.n_rows <= HIGHS_ROWS else "native"

@@ -16,13 +16,14 @@ from ..core.results import Certificate, Solution, Stopwatch
 from ..support import checks
 from ..support.errors import InputError
 from .attempt import Attempt
+from .defaults import is_linear
 from .native import driver as native
 from .verdict import judge, witness
 
 
 def solve(
     problem: Problem,
-    solver: Any = "ipopt",
+    solver: Any = None,
     tol: float = 1e-6,
     options: Mapping[str, Any] | None = None,
     tee: bool = False,
@@ -35,7 +36,8 @@ def solve(
 
     Args:
         problem: The sample and the ball.
-        solver: ``ipopt``, ``cyipopt``, ``native``, or any solver name or object that Pyomo knows.
+        solver: ``ipopt``, ``cyipopt``, ``native``, or any solver name or object that Pyomo knows. By default
+            ``ipopt``, or ``highs`` where the hinge loss makes the problem linear.
         tol: The largest duality gap that counts as optimal.
         options: The solver's own options.
         tee: Whether to print the solver's log.
@@ -52,6 +54,8 @@ def solve(
         from .pyomo_runner import problem_of
 
         problem = problem_of(problem, model)
+    if solver is None:
+        solver = "highs" if is_linear(problem) else "ipopt"
     return next(_solutions([problem], solver, tol, options, tee, model, time_limit, start))
 
 

@@ -12,6 +12,7 @@ from pyomo.contrib.solver.solvers.asl_sol_reader import ASLSolFileData, parse_as
 from ..core.arrays import dense
 from ..core.problem import Problem
 from ..core.results import Solution, Stopwatch
+from ..formulations.attacks import has_attacks
 from ..formulations.exclusive import exclusive
 from ..formulations.export import nl_layout
 from ..formulations.feasibility import TOLERANCE
@@ -58,8 +59,8 @@ def read_solution(problem: Problem, path: StrPath, tol: float = 1e-6) -> Solutio
             raise
         raise SolveError(
             f"{path} leaves a duality gap of {error.solution.gap:.2g}, above tol = {tol:g}. Either it was "
-            f"solved for another radius or kappa than {problem.radius:g} and {problem.kappa:g}, or {solver} "
-            "needs a tighter tolerance.",
+            f"solved for another radius or kappa than {problem.radius:g} and {problem.ball.kappa_text}, or "
+            f"{solver} needs a tighter tolerance.",
             error.solution,
         ) from None
 
@@ -87,20 +88,25 @@ def _sender(message: str) -> tuple[str, str, str]:
 
 def _load(model: Model, data: ASLSolFileData, path: StrPath) -> None:
     """A .sol file has no names. Its values are in the order in which the .nl file lists the model."""
-    layout = nl_layout(model)
+    layout, primals, duals = nl_layout(model), data.primals, data.duals
+    if has_attacks(model):  # the file has one more variable for each attack that the export added
+        first = next(
+            k for k, v in enumerate(layout.variables) if v.parent_component() is model.attacked_margin
+        )
+        primals, duals = primals[:first] + primals[first + max(len(primals) - len(layout.variables), 0) :], []
     for kind, values, parts in (
-        ("variables", data.primals, layout.variables),
-        ("constraints", data.duals, layout.constraints),
+        ("variables", primals, layout.variables),
+        ("constraints", duals, layout.constraints),
     ):
         if values and len(values) != len(parts):
             raise InputError(
                 f"{path} answers another problem: it has {len(values):,} {kind}, and this problem's model "
                 f"has {len(parts):,}. {_SAME_PROBLEM}"
             )
-    for variable, value in zip(layout.variables, data.primals, strict=True):
+    for variable, value in zip(layout.variables, primals, strict=True):
         variable.set_value(value, skip_validation=True)
     import_duals(model)
-    model.dual.update(zip(layout.constraints, data.duals, strict=False))  # a file may have no duals
+    model.dual.update(zip(layout.constraints, duals, strict=False))  # a file may have no duals
 
 
 def _margins_agree(problem: Problem, model: Model) -> bool:

@@ -1,9 +1,10 @@
+import math
 import subprocess
 
 import pytest
 
 from pyomo_drlr import InputError, NoOptimumError, Problem, SolveError, export_models, read_solution, solve
-from tests.pyomo_support import IPOPT, needs_ipopt, noisy
+from tests.pyomo_support import IPOPT, needs_ipopt, noisy, with_categories
 from tests.references import sample
 
 
@@ -21,6 +22,9 @@ def answer(problem, folder, *options):
         noisy(norm=2),
         noisy(norm="inf", kappa="inf", sample_weight=[0, 1, 2, 3] * 10),
         noisy(radius=0),
+        noisy(costs=[0, 2, math.inf], kappa={False: 1, True: 2}, bounds=(-1, 0.5)),
+        noisy(loss="hinge"),
+        with_categories(bounds={"x2": (0, 0)}),
     ],
     ids=repr,
 )

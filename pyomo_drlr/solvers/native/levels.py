@@ -37,10 +37,16 @@ PROXIMAL = 1e-9
 
 
 def worst_copies(
-    problem: Problem, coef: Vector, intercept: float, lam: float | None, old: Copies | None
+    problem: Problem,
+    coef: Vector,
+    intercept: float,
+    lam: float | None,
+    old: Copies | None,
+    margins: Vector | None = None,
 ) -> Copies:
     """The rows as they are, and then their attacked copies for the next round, in the order of the rows."""
-    margins, count = problem.margins(coef, intercept), len(problem.ball.categories)
+    margins = problem.margins(coef, intercept) if margins is None else margins  # an edited model has its own
+    count = len(problem.ball.categories)
     after, costs, prefixes = problem.options(coef, margins)
     knapsack = problem.knapsack(coef, margins, SPARE_BUDGET * problem.radius)
     assert knapsack.rows is not None and knapsack.options is not None
