@@ -10,147 +10,233 @@ from numpy.typing import ArrayLike
 
 from ..support import checks
 from ..support.errors import InputError
-from .arrays import Indices, Vector, row_blocks, stored_width
+from .arrays import Indices, Vector, row_blocks
+from .boundary import finite_margins
+from .categories import Prefixes, drops
+from .decision import Decision
+from .knapsack import Knapsack
+from .levels import change_costs
 from .problem import Problem
-from .risk_curve import RiskCurve, crossing_costs, finite_margins
+from .risk_curve import FLIP, KEEP, RiskCurve, error_knapsack
 from .scenario import Target, Units, WorstCase
 
-# A bound on the rounding error of a score, as a share of the sum of its terms' sizes.
-_ROUNDING = 64 * float(np.finfo(np.float64).eps)
+_UNTOUCHED = -1  # the option of a point that is left as it is
+_FEWEST_ROWS = 1 << 14  # in a block of attacks on categories, so that merging the blocks takes little time
+_FAR = 64.0  # beyond this margin every loss is linear, to the last digit
 
 
 class _Plan:
     """The points of the distribution while the adversary works on them."""
 
-    def __init__(self, problem: Problem, margins: Vector, dual_norm: float) -> None:
-        self.problem, self.dual_norm = problem, dual_norm
+    def __init__(self, problem: Problem, beta: Vector, margins: Vector) -> None:
+        self.problem, self.beta, self.margins_before = problem, beta, margins
         self.rows, self.weights, self.margins = np.arange(problem.n_rows), problem.weights, margins.copy()
         self.flipped, self.distances = np.zeros(problem.n_rows, dtype=bool), np.zeros(problem.n_rows)
+        self.changed = np.zeros((problem.n_rows, len(problem.ball.categories)), dtype=bool)
 
     def split(self, point: int, weight: float) -> int:
         """The index of a point that holds just this much of the given point's weight."""
         if weight >= self.weights[point]:
             return point
-        for name in ("rows", "weights", "margins", "flipped", "distances"):
+        for name in ("rows", "weights", "margins", "flipped", "distances", "changed"):
             values = getattr(self, name)
-            setattr(self, name, np.append(values, values[point]))
+            setattr(self, name, np.concatenate([values, values[[point]]]))
         self.weights[point] -= weight
         self.weights[-1] = weight
         return len(self.rows) - 1
 
-    def buy(self, rows: Indices, prices: Vector) -> tuple[Indices, float]:
-        """Spend the radius on these rows in order. Returns the points that it paid for, and what is left."""
-        spent = np.r_[0.0, np.cumsum(prices * self.weights[rows])]
+    def buy(self, knapsack: Knapsack, rows: Indices, options: Indices) -> tuple[Indices, Indices, float]:
+        """Spend the radius on items, each of which takes a row to an option.
+
+        Returns the attacked points, their options, and what is left of the radius.
+        """
+        items = _within_reach(knapsack, self.problem.radius)
+        prices = np.broadcast_to(knapsack.costs, len(rows))
+        order = items[np.argsort(prices[items] / knapsack.gains[items], kind="stable")]
+        # Rounding may rank a row's steps out of turn, but they can only be taken in turn.
+        order[np.argsort(rows[order], kind="stable")] = items[np.argsort(rows[items], kind="stable")]
+        spent = np.cumsum(np.append(0.0, prices[order] * knapsack.weights[order]))
         whole = int(np.searchsorted(spent, self.problem.radius, side="right")) - 1
-        left = self.problem.radius - float(spent[whole])
-        if whole == len(rows):
-            return rows, left
-        part = left / prices[whole]
-        return (np.append(rows[:whole], self.split(rows[whole], part)) if part > 0 else rows[:whole]), 0.0
+        left, last = self.problem.radius - float(spent[whole]), np.full(len(self.rows) + 1, _UNTOUCHED)
+        np.maximum.at(last, rows[order[:whole]], order[:whole])
+        if whole < len(order):
+            if (part := left / prices[order[whole]]) > 0:
+                last[self.split(rows[order[whole]], part)] = order[whole]
+            left = 0.0
+        points = np.flatnonzero(last != _UNTOUCHED)
+        return points, options[last[points]], left
 
     def flip(self, points: Indices) -> None:
         self.flipped[points] = True
         self.margins[points] *= -1
 
+    def change(self, points: Indices, chosen: Any) -> None:
+        """Change the categories that ``chosen(block, drops)`` picks, for each block of these points."""
+        problem = self.problem
+        for block in row_blocks(len(points), self.changed.shape[1]) if self.changed.size else ():
+            here = points[block]
+            signs = problem.y[self.rows[here]] * np.where(self.flipped[here], -1, 1)
+            falls = drops(problem.ball.categories, problem.X[self.rows[here]], signs, self.beta)
+            self.changed[here] = chosen(block, falls) & (falls > 0)
+            self.margins[here] -= (falls * self.changed[here]).sum(axis=1)
+
     def move(self, points: Any, distances: Any) -> None:
         self.distances[points] = distances
-        self.margins[points] -= distances * self.dual_norm
+        self.margins[points] -= distances * self.problem.ball.dual_norm(self.beta)
+
+    def result(self, encoder: Any, **outcome: Any) -> WorstCase:
+        points = {
+            name: getattr(self, name) for name in ("rows", "weights", "flipped", "changed", "distances")
+        }
+        return WorstCase(
+            problem=self.problem,
+            coef=self.beta.copy(),
+            direction=self.problem.ball.steepest_direction(self.beta),
+            margins_before=self.margins_before[self.rows],
+            margins=self.margins,
+            units=Units.of(encoder, self.problem.n_features),
+            **points,
+            **outcome,
+        )
 
 
-def _raise_log_loss(plan: _Plan, beta: Vector, tol: float) -> None:
-    """Per unit of cost a flip earns its margin over kappa, and a long enough move all but the dual norm."""
-    problem = plan.problem
-    rows = problem.knapsack(beta, plan.margins).ranked(problem.radius)
-    points, left = plan.buy(rows, np.full(len(rows), problem.kappa))
-    plan.flip(points)
-    if left == 0 or plan.dual_norm == 0:
-        return
-    # However far it goes, a weight w that starts at margin m falls short by less than w * l(-m). The largest
-    # weight that the tolerance allows has the shortest way to go.
+def _within_reach(knapsack: Knapsack, budget: float) -> Indices:
+    """The items that this budget may buy, in their own order, with room for rounding."""
+    with np.errstate(over="ignore"):
+        rates, price = knapsack.gains / knapsack.costs, knapsack.price(budget)
+    return np.flatnonzero((rates > knapsack.slope) & (rates >= price * (1 - 1e-9)) & (knapsack.weights > 0))
+
+
+def _category_knapsack(problem: Problem, beta: Vector, margins: Vector) -> Knapsack:
+    """``problem.knapsack``, built from blocks of rows, since it holds every prefix of changes of each."""
+    kept: list[Any] = []
+    for block in row_blocks(problem.n_rows, len(problem.ball.categories), _FEWEST_ROWS):
+        new = problem.with_rows(block).knapsack(beta, margins[block], problem.radius)
+        parts = [new.gains, new.costs, new.weights, new.rows + block.start, new.options]
+        parts = [np.append(*pair) for pair in zip(kept, parts, strict=True)] if kept else parts
+        merged = Knapsack(parts[0], parts[1], parts[2], new.slope, parts[3], parts[4])
+        items = _within_reach(merged, problem.radius)
+        kept = [part[items] for part in parts]
+    return merged
+
+
+def _raise_loss(plan: _Plan, tol: float) -> float:
+    """Buy the flips and changes that earn more than a long move, which earns all but the dual norm.
+
+    Returns the supremum of the mean loss.
+    """
+    problem, loss, ball = plan.problem, plan.problem.loss, plan.problem.ball
+    if ball.categories:
+        knapsack = _category_knapsack(problem, plan.beta, plan.margins)
+    else:
+        knapsack = problem.knapsack(plan.beta, plan.margins)
+    supremum = float(problem.weights @ loss(plan.margins)) + knapsack.added_loss(problem.radius)
+    if problem.radius == 0:
+        return supremum
+    rows = plan.rows if knapsack.rows is None else knapsack.rows
+    points, options, left = plan.buy(
+        knapsack, rows, np.ones_like(rows) if knapsack.options is None else knapsack.options
+    )
+    flips, counts = np.divmod(options, len(ball.categories) + 1)  # as ``Problem.options`` lists them
+    plan.flip(points[flips > 0])
+    plan.change(
+        points,
+        lambda block, falls: Prefixes.of(falls, ball.category_costs).changed(
+            np.arange(len(falls)), counts[block]
+        ),
+    )
+    if left == 0 or knapsack.slope == 0:
+        return supremum
+    # For very wrong rows the loss is a - m. However far it goes, a weight w that starts at margin m falls
+    # short of that slope by at most w * l(2 a - m). The largest weight within the tolerance goes least far.
+    a = float(loss(np.array([-_FAR]))[0]) - _FAR
     with np.errstate(divide="ignore", over="ignore"):
-        allowed = np.minimum(plan.weights, 0.5 * tol / problem.loss(-plan.margins))
+        allowed = np.minimum(plan.weights, 0.5 * tol / loss(2 * a - plan.margins))
     weight = float(allowed.max())
-    if weight == 0 or not left / weight * max(plan.dual_norm, 1.0) < math.inf:
+    if weight == 0 or not left / weight * max(knapsack.slope, 1.0) < math.inf:
         raise InputError("The worst case lies too far away to write down. Lower the radius.")
     heaviest = np.flatnonzero(allowed == weight)
     plan.move(plan.split(heaviest[plan.margins[heaviest].argmin()], weight), left / weight)
+    return supremum
 
 
-def _raise_error(plan: _Plan, curve: RiskCurve, beta: Vector, offset: float, tol: float) -> None:
-    """The knapsack of the risk bounds, with each move carried just past the boundary."""
-    problem, margins = plan.problem, plan.margins
-    right = margins > 0
-    if plan.dual_norm > 0:
-        right |= (margins == 0) & (problem.y < 0)  # wrong for R_max, but not yet for the classifier
+def _raise_errors(plan: _Plan, curve: RiskCurve, tol: float) -> Indices:
+    """The knapsack of the risk bounds, with each move carried just past the boundary. Returns its points."""
+    problem, boundary, decision = plan.problem, curve.boundary, curve.decision
+    right, flips = (
+        boundary.clearances > 0,
+        np.broadcast_to(problem.ball.flip_costs(problem.y), problem.n_rows),
+    )
+    if boundary.dual_norm > 0:
+        right |= (boundary.clearances == 0) & (problem.y < 0)  # wrong for R_max, but not for the classifier
     # Prices rise along the curve, so the mean price a little further on bounds all that are paid here, and
-    # dearer rows need no sorting.
-    further = 0.1 * problem.radius
-    gain = curve.worst(problem.radius + further) - curve.worst(problem.radius)
-    if gain > 1e-9 and (dearest := 1.001 * further / gain) < problem.kappa:
-        right &= margins <= dearest * plan.dual_norm
-    rows = np.flatnonzero(right & (plan.weights > 0))
-    # A point left on the boundary would fall to either side when its score is computed again.
-    blocks = row_blocks(len(rows), stored_width(problem.X))
-    sizes = np.concatenate([abs(problem.X[rows[block]]) @ np.abs(beta) for block in blocks])
-    targets = margins[rows] + _ROUNDING * (sizes + abs(offset))
-    order = np.argsort(targets)
-    overshoot = min(0.5 * tol, 1e-9) * problem.radius
-    prices = np.minimum(crossing_costs(targets[order], plan.dual_norm, math.inf) + overshoot, problem.kappa)
-    points, _ = plan.buy(rows[order], prices)
-    prices = prices[: len(points)]
-    moves = prices < problem.kappa
-    plan.flip(points[~moves])
-    plan.move(points[moves], prices[moves])
+    # dearer rows need no work.
+    further, top = 0.1 * problem.radius, max(decision.error_costs)
+    gain = (curve.worst(problem.radius + further) - curve.worst(problem.radius)) / top
+    dearest = 1.001 * further / gain if gain > 1e-9 else math.inf
+    rows = np.flatnonzero(np.minimum(boundary.distances, flips) <= dearest)
+    rows = rows[np.argsort(np.abs(boundary.clearances[rows]))]  # at one price, the nearest rows go first
+
+    moves = np.zeros(problem.n_rows)
+    moves[rows] = boundary.moves(rows, min(0.5 * tol / top, 1e-9) * problem.radius)
+    distances = moves[rows] + change_costs(boundary.changed[rows], problem.ball.category_costs)
+    items = error_knapsack(
+        decision, problem.y[rows], problem.weights[rows], right[rows], distances, flips[rows]
+    )
+    points, options, _ = plan.buy(items, rows[items.rows], np.asarray(items.options))
+    plan.flip(points[options == FLIP])
+    crossing = points[(options == KEEP) | ~right[plan.rows[points]]]
+    plan.change(crossing, lambda block, _: boundary.changed[plan.rows[crossing[block]]])
+    plan.move(crossing, moves[plan.rows[crossing]])
+    return points
+
+
+def worst_errors(curve: RiskCurve, tol: float = 1e-4, encoder: Any = None) -> WorstCase:
+    """``worst_case`` for misclassification, from a curve that is at hand."""
+    boundary, problem = curve.boundary, curve.boundary.problem
+    plan = _Plan(problem, boundary.coef, boundary.margins)
+    attacked = _raise_errors(plan, curve, tol) if problem.radius > 0 else []
+    errors = (boundary.clearances <= 0)[plan.rows]
+    errors[attacked] = True
+    signs = problem.y[plan.rows] * np.where(plan.flipped, -1, 1)
+    value, supremum = curve.decision.mean_cost(signs, plan.weights, errors), curve.worst(problem.radius)
+    return plan.result(
+        encoder, loss="misclassification", decision=curve.decision, value=value, supremum=supremum
+    )
 
 
 def worst_case(
     problem: Problem,
     coef: ArrayLike,
     intercept: Any = 0.0,
-    loss: Target = "log_loss",
+    loss: Target | None = None,
     tol: float = 1e-4,
     *,
     encoder: Any = None,
+    threshold: float = 0.5,
+    error_costs: Any = (1, 1),
 ) -> WorstCase:
     """A distribution within the problem's radius on which these coefficients do worst, to within ``tol``.
 
     Args:
-        loss: "log_loss", or "misclassification", for which a margin of 0 counts as wrong, as in R_max.
-        tol: The largest shortfall. The supremum of the log-loss is often only approached, by an ever smaller
-            weight that travels ever further, so a larger ``tol`` gives a heavier point that stays nearer.
+        loss: By default the problem's own, "log_loss" or "hinge". Or "misclassification", for which a row on
+            the boundary counts as wrong, as in R_max.
+        tol: The largest shortfall, unless the risk curve is not exact. The supremum of the log-loss is often
+            only approached, by an ever smaller weight that travels ever further, so a larger ``tol`` gives a
+            heavier point that stays nearer.
         encoder: The fitted ``TableEncoder`` or scaler that made the problem's features. With it, the data
             frames are in the units that it was given.
+        threshold, error_costs: For "misclassification", as in ``RiskCurve``.
     """
-    beta, offset = problem.classifier(coef, intercept)
-    if loss not in ("log_loss", "misclassification"):
-        raise InputError(f"loss must be 'log_loss' or 'misclassification', not {loss!r}.")
+    own = "log_loss" if problem.loss.name == "log" else problem.loss.name
+    if loss not in (None, own, "misclassification"):
+        raise InputError(f"loss must be {own!r} or 'misclassification' for this problem, not {loss!r}.")
     tol = checks.positive("tol", tol)
-    margins, dual_norm = finite_margins(problem, beta, offset), problem.ball.dual_norm(beta)
-    plan = _Plan(problem, margins, dual_norm)
-    if loss == "log_loss":
-        if problem.radius > 0:
-            _raise_log_loss(plan, beta, tol)
-        value, supremum = (
-            float(plan.weights @ problem.loss(plan.margins)),
-            problem.worst_loss(beta, margins),
-        )
-    else:
-        curve = RiskCurve.from_margins(margins, problem.y, problem.weights, dual_norm, problem.kappa)
-        if problem.radius > 0:
-            _raise_error(plan, curve, beta, offset, tol)
-        value, supremum = min(float(plan.weights @ (plan.margins <= 0)), 1.0), curve.worst(problem.radius)
-    return WorstCase(
-        problem=problem,
-        coef=beta.copy(),
-        loss=loss,
-        value=value,
-        supremum=supremum,
-        rows=plan.rows,
-        weights=plan.weights,
-        flipped=plan.flipped,
-        distances=plan.distances,
-        direction=problem.ball.steepest_direction(beta),
-        margins_before=margins[plan.rows],
-        margins=plan.margins,
-        units=Units.of(encoder, problem.n_features),
-    )
+    if loss == "misclassification":
+        curve = RiskCurve(problem, coef, intercept, threshold=threshold, error_costs=error_costs)
+        return worst_errors(curve, tol, encoder)
+    decision, (beta, offset) = Decision(threshold, error_costs), problem.classifier(coef, intercept)
+    plan = _Plan(problem, beta, finite_margins(problem, beta, offset))
+    supremum = _raise_loss(plan, tol)
+    value = float(plan.weights @ problem.loss(plan.margins))
+    return plan.result(encoder, loss=own, decision=decision, value=value, supremum=supremum)

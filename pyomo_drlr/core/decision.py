@@ -11,7 +11,7 @@ import numpy as np
 from ..support import checks
 from ..support.errors import InputError
 from ..support.wording import option, quoted
-from .arrays import Vector
+from .arrays import Mask, Vector
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,10 @@ class Decision:
     def cost_if_wrong(self, y: Vector) -> Vector:
         """The cost of an error on each of these labels of -1 and +1."""
         return np.where(y > 0, self.error_costs[1], self.error_costs[0])
+
+    def mean_cost(self, y: Vector, weights: Vector, errors: Mask) -> float:
+        """The expected cost of erring on these rows, under weights that sum to 1."""
+        return min(float(weights @ (errors * self.cost_if_wrong(y))), max(self.error_costs))
 
     def to_dict(self) -> dict[str, Any]:
         return {"threshold": self.threshold, "error_costs": list(self.error_costs)}

@@ -196,7 +196,14 @@ class Solution(InBall, Displayed):
 
 @dataclass(frozen=True)
 class RiskBounds(Displayed):
-    """The range of a classifier's error rate over the distributions within ``radius`` of the sample."""
+    """The range of a classifier's error rate over the distributions within ``radius`` of the sample.
+
+    Attributes:
+        best, empirical, worst: Error rates at ``threshold``, or expected costs per row under ``error_costs``.
+        exact: If False, the range is on the safe side: it may be wider than the true one.
+        false_positives, false_negatives: The false alarms and the missed positives, as shares of all rows.
+        worst_false_positives, worst_false_negatives: The most of each, with the whole radius spent on it.
+    """
 
     best: float
     empirical: float
@@ -204,9 +211,18 @@ class RiskBounds(Displayed):
     radius: float
     solver: str
     timing: Timing = field(default_factory=Timing, compare=False)
+    exact: bool = True
+    threshold: float = 0.5
+    error_costs: tuple[float, float] = (1.0, 1.0)
+    false_positives: float | None = None
+    false_negatives: float | None = None
+    worst_false_positives: float | None = None
+    worst_false_negatives: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return {**vars(self), "timing": dict(self.timing)}
+        return {**vars(self), "error_costs": list(self.error_costs), "timing": dict(self.timing)}
 
     def _html(self) -> str:
-        return html_attributes(self, "best empirical worst radius solver") + html_paragraph(STRESS_TEST)
+        shown = "best empirical worst worst_false_positives worst_false_negatives threshold radius solver"
+        shown += " error_costs" * (self.error_costs != (1, 1)) + " exact" * (not self.exact)
+        return html_attributes(self, shown) + html_paragraph(STRESS_TEST)

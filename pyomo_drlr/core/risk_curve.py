@@ -1,7 +1,7 @@
 """The risk bounds (10a) and (10b) in closed form, for every radius from one sort.
 
-Both LPs are fractional knapsacks. To change the verdict on a row costs the distance to the decision boundary,
-or kappa if flipping its label is cheaper, per unit of weight. The budget is the radius, spent cheapest first.
+Both LPs are fractional knapsacks. A row's decision changes at the cost of its distance to the boundary, and
+its label at the cost of kappa, per unit of weight. The budget is the radius, spent where it gains most.
 """
 
 from __future__ import annotations
@@ -13,31 +13,58 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..support.display import Displayed, html_attributes, html_table
+from ..support.display import DIGITS, Displayed, html_attributes, html_table
 from ..support.errors import InputError
-from ..support.wording import percent
-from .arrays import Vector
+from ..support.wording import DOWN, number, percent, rounded
+from .arrays import Mask, Vector
+from .boundary import Boundary
+from .decision import Decision
+from .knapsack import Knapsack
 from .problem import Problem
+from .results import RiskBounds
+from .rounding import sum_error
 
 _ROUND_RATES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0)
 _TINY = float(np.finfo(np.float64).tiny)
+KEEP, FLIP = 0, 1  # the ways to make a row an error: under its own label, or under the other
 
 
-def finite_margins(problem: Problem, beta: Vector, offset: float) -> Vector:
-    """The margins of coefficients from anywhere, which may be too large for these features."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        margins = problem.margins(beta, offset)
-        if not (np.isfinite(margins).all() and math.isfinite(problem.ball.dual_norm(beta))):
-            raise InputError("The coefficients are so large that the scores overflow. Scale them down.")
-    return margins
+def error_knapsack(
+    decision: Decision, y: Vector, weights: Vector, right: Mask, distances: Vector, flips: Any
+) -> Knapsack:
+    """The steps by which rows become errors, or dearer errors. Gains are in units of the dearer error.
+
+    A right row becomes an error by crossing the boundary or by a flip of its label. A wrong row becomes the
+    other kind of error by both.
+    """
+    low, high = sorted(decision.error_costs)
+    if low == high:
+        rows = np.flatnonzero(right & (weights > 0))
+        keep, flip = distances[rows], np.broadcast_to(flips, len(y))[rows]
+    else:
+        own = decision.cost_if_wrong(y) / high
+        keep, flip = np.where(right, distances, math.inf), flips + np.where(right, 0.0, distances)
+        if low > 0:
+            gains = np.column_stack([own, decision.cost_if_wrong(-y) / high - own * ~right])
+            with np.errstate(over="ignore"):
+                return Knapsack.of_options(gains, np.column_stack([keep, flip]).clip(_TINY), weights, 0.0)
+        rows = np.flatnonzero((right | (own == 0)) & (weights > 0))
+        keep, flip = np.where(own > 0, keep, math.inf)[rows], np.where(own > 0, math.inf, flip)[rows]
+    prices = np.minimum(keep, flip).clip(_TINY)
+    return Knapsack(np.ones(len(rows)), prices, weights[rows], 0.0, rows, np.where(keep < flip, KEEP, FLIP))
 
 
-def crossing_costs(margins: Vector, dual_norm: float, kappa: float) -> Vector:
-    """What it costs per unit of weight to undo each non-negative margin; inf where nothing can."""
-    if dual_norm == 0:
-        return np.full(len(margins), kappa)
-    with np.errstate(over="ignore"):
-        return np.minimum(margins / dual_norm, kappa)
+def _running_totals(gains: Vector, prices: Vector, weights: Vector) -> tuple[Vector, Vector]:
+    """The radius and the gain, from 0, as items are bought by their price per gain, lowest first."""
+    if (gains == gains[:1]).all() and (weights == weights[:1]).all():
+        prices = np.sort(prices)  # several times faster than an argsort
+    else:
+        order = np.argsort(prices / gains)
+        gains, prices, weights = gains[order], prices[order], weights[order]
+    bought = slice(np.count_nonzero(prices < math.inf))
+    # No item is free, even where its price underflows: radius 0 must leave the sample as it is.
+    steps = np.maximum(prices[bought] * weights[bought], _TINY), gains[bought] * weights[bought]
+    return np.cumsum(np.append(0.0, steps[0])), np.cumsum(np.append(0.0, steps[1]))
 
 
 def _checked(name: str, values: ArrayLike, most: float, rule: str) -> Vector:
@@ -57,65 +84,71 @@ def _like(values: Any) -> Any:
 class RiskCurve(Displayed):
     """The best and the worst error rate of a linear classifier, as functions of the radius.
 
-    The sample, kappa and the norm are the problem's; its radius plays no part. A row on the decision boundary
+    The sample and the ball are the problem's, but its radius plays no part. A row on the decision boundary
     counts as wrong in the worst case and as right in the best case, as in the paper. The methods take a
     number or an array, and return the same.
 
+    Args:
+        threshold: The probability above which a row is predicted positive.
+        error_costs: The cost of a false positive and of a false negative. With them, every error rate here
+            is an expected cost per row.
+
     Attributes:
-        empirical: The error rate on the sample of predicting the positive class where the score is above 0.
+        empirical: The error rate on the sample.
+        exact: If False, ``worst`` may be too high and ``best`` too low, and never the other way round.
     """
 
-    def __init__(self, problem: Problem, coef: ArrayLike, intercept: Any = 0.0) -> None:
-        beta, offset = problem.classifier(coef, intercept)
-        margins = finite_margins(problem, beta, offset)
-        self._fill(margins, problem.y, problem.weights, problem.ball.dual_norm(beta), problem.kappa)
-
-    @classmethod
-    def from_margins(
-        cls, margins: Vector, y: Vector, weights: Vector, dual_norm: float, kappa: float
-    ) -> RiskCurve:
-        """The curve from arrays that are already checked: labels of -1 and +1, and weights that sum to 1."""
-        curve = cls.__new__(cls)
-        curve._fill(margins, y, weights, dual_norm, kappa)
-        return curve
-
-    def _fill(self, margins: Vector, y: Vector, weights: Vector, dual_norm: float, kappa: float) -> None:
-        self._margins, self._weights, self._dual_norm, self._kappa = margins, weights, dual_norm, kappa
-        ties = np.flatnonzero(margins == 0)
-        self._wrong = min(float(weights @ (margins < 0)), 1.0)
-        self._wrong_or_tied = min(self._wrong + float(weights[ties].sum()), 1.0)
-        self.empirical = min(self._wrong + float(weights[ties] @ (y[ties] > 0)), self._wrong_or_tied)
+    def __init__(
+        self,
+        problem: Problem,
+        coef: ArrayLike,
+        intercept: Any = 0.0,
+        *,
+        threshold: float = 0.5,
+        error_costs: Any = (1, 1),
+    ) -> None:
+        self.decision = Decision(threshold, error_costs)
+        self.boundary = Boundary(problem, coef, intercept, self.decision)
+        self.exact, clearances = self.boundary.exact, self.boundary.clearances
+        self._flips, self._rounding = problem.ball.flip_costs(problem.y), sum_error(problem.n_rows)
+        self._errors = (clearances < 0) | ((clearances == 0) & (problem.y > 0))
+        self.empirical = self._mean_cost(self._errors, self.decision)
 
     def __repr__(self) -> str:
-        return f"RiskCurve({len(self._margins)} rows, empirical={self.empirical:.4g}, kappa={self._kappa:g})"
+        rows, kappa = self.boundary.problem.n_rows, self.boundary.problem.ball.kappa_text
+        return f"RiskCurve({rows} rows, empirical={self.empirical:.4g}, kappa={kappa})"
 
-    def _knots(self, margins: Vector, start: float, end: float) -> tuple[Vector, Vector]:
-        """The radii and error rates between which the curve is linear, as positive margins are undone."""
-        rows = np.flatnonzero((margins > 0) & (self._weights > 0))
-        costs, weights = crossing_costs(margins[rows], self._dual_norm, self._kappa), self._weights[rows]
-        if (weights == weights[:1]).all():
-            costs.sort()  # several times faster than an argsort
-        else:
-            order = np.argsort(costs)
-            costs, weights = costs[order], weights[order]
-        reach = int(np.searchsorted(costs, math.inf))
-        radii, errors = np.zeros(reach + 1), np.zeros(reach + 1)
-        # No row is free, even where its cost underflows: radius 0 must leave the sample as it is.
-        np.cumsum(np.maximum(costs[:reach] * weights[:reach], _TINY), out=radii[1:])
-        np.cumsum(weights[:reach], out=errors[1:])
-        np.minimum(errors, abs(end - start), out=errors)
-        errors = start + errors if end > start else start - errors
-        if 0 < reach == len(rows):
-            errors[-1] = end  # the sum of the weights is 1 only up to rounding
-        return radii, errors
+    def _mean_cost(self, errors: Mask, decision: Decision) -> float:
+        problem = self.boundary.problem
+        return decision.mean_cost(problem.y, problem.weights, errors)
+
+    def _worst_for(self, decision: Decision) -> tuple[Vector, Vector]:
+        """The radii and the worst cases between which the curve is linear."""
+        problem, right, top = self.boundary.problem, self.boundary.clearances > 0, max(decision.error_costs)
+        items = error_knapsack(
+            decision, problem.y, problem.weights, right, self.boundary.distances, self._flips
+        )
+        radii, gains = _running_totals(items.gains, np.asarray(items.costs), items.weights)
+        values = np.minimum(self._mean_cost(~right, decision) + top * gains, top)
+        if len(values) > 1 and values[-1] > top * (1 - self._rounding):
+            values[-1] = top  # the sum of the weights is 1 only up to rounding
+        return radii, values
 
     @cached_property
     def _worst(self) -> tuple[Vector, Vector]:
-        return self._knots(self._margins, self._wrong_or_tied, 1.0)
+        return self._worst_for(self.decision)
 
     @cached_property
     def _best(self) -> tuple[Vector, Vector]:
-        return self._knots(-self._margins, self._wrong, 0.0)
+        problem, wrong = self.boundary.problem, self.boundary.clearances < 0
+        gains = self.decision.cost_if_wrong(problem.y)
+        rows = np.flatnonzero(wrong & (gains * problem.weights > 0))
+        prices = np.minimum(self.boundary.distances, self._flips)[rows]
+        radii, saved = _running_totals(gains[rows], prices, problem.weights[rows])
+        values = np.maximum(self._mean_cost(wrong, self.decision) - saved, 0.0)
+        if len(radii) > len(rows):
+            values[-1] = 0.0  # whatever rounding has left
+        return radii, values
 
     def worst(self, radii: ArrayLike) -> Any:
         """R_max of (10a): the highest error rate of any distribution within each radius of the sample."""
@@ -125,28 +158,46 @@ class RiskCurve(Displayed):
         """R_min of (10b): the lowest error rate of any distribution within each radius of the sample."""
         return _like(np.interp(_checked("radius", radii, math.inf, "at least 0"), *self._best))
 
+    def bounds(self, radius: float) -> RiskBounds:
+        """Both bounds at one radius, with the false positives and the false negatives apart."""
+        best, worst, apart = self.best(radius), self.worst(radius), {}
+        for name, costs in (("false_positives", (1, 0)), ("false_negatives", (0, 1))):
+            alone = Decision(self.decision.threshold, costs)
+            apart[name] = self._mean_cost(self._errors, alone)
+            apart[f"worst_{name}"] = float(np.interp(radius, *self._worst_for(alone)))
+        fields: dict[str, Any] = {"exact": self.exact, **vars(self.decision), **apart}
+        return RiskBounds(best, self.empirical, worst, radius, "native", **fields)
+
+    def _levels(self, errors: ArrayLike) -> Vector:
+        top = max(self.decision.error_costs)
+        return _checked("error", errors, top, f"a {'rate' if top == 1 else 'cost'} from 0 to {top:g}")
+
     def radius_for(self, error: ArrayLike, case: Literal["worst", "best"] = "worst") -> Any:
         """The smallest radius at which the worst case rises, or the best case falls, to this error rate.
 
         It is 0 where the sample is there already, and inf where no distribution gets there.
         """
-        levels = _checked("error", error, 1.0, "a rate from 0 to 1")
-        if case == "worst":
-            radii, errors = self._worst
-            return _like(np.interp(levels, errors, radii, right=math.inf))
-        if case == "best":
-            radii, errors = self._best
-            return _like(np.interp(-levels, -errors, radii, right=math.inf))
-        raise InputError(f"case must be 'worst' or 'best', not {case!r}.")
+        if case not in ("worst", "best"):
+            raise InputError(f"case must be 'worst' or 'best', not {case!r}.")
+        (radii, errors), sign = (self._worst, 1) if case == "worst" else (self._best, -1)
+        levels, errors = sign * self._levels(error), sign * errors
+        reached = levels <= errors[-1] + self._rounding * max(self.decision.error_costs)
+        return _like(np.where(reached, np.interp(levels, errors, radii), math.inf))
 
     def tipping_points(self, errors: ArrayLike | None = None) -> dict[float, float]:
         """``radius_for`` each error rate: by default the next four round ones, and one half."""
         if errors is None:
-            above = [rate for rate in _ROUND_RATES if rate > self._wrong_or_tied * (1 + 1e-9)]
-            errors = sorted({*above[:4], *({0.5} & set(above))})
-        rates = _checked("error", errors, 1.0, "a rate from 0 to 1").ravel()
+            top = max(self.decision.error_costs)
+            above = [top * rate for rate in _ROUND_RATES if top * rate > self.worst(0) * (1 + 1e-9)]
+            errors = [min(rounded(rate, 12), top) for rate in sorted({*above[:4], *({top / 2} & set(above))})]
+        rates = self._levels(errors).ravel()
         return dict(zip(rates.tolist(), self.radius_for(rates).tolist(), strict=True))
 
     def _html(self) -> str:
-        rows = ((percent(error), radius) for error, radius in self.tipping_points().items())
-        return html_attributes(self, "empirical") + html_table(rows, ["Worst-case error", "Smallest radius"])
+        rates = self.decision.counts_errors
+        rows = (
+            (percent(error) if rates else error, number(radius, DIGITS, DOWN))
+            for error, radius in self.tipping_points().items()
+        )
+        table = html_table(rows, [f"Worst-case {'error' if rates else 'cost'}", "Smallest radius"])
+        return html_attributes(self, "empirical" if self.exact else "empirical exact") + table

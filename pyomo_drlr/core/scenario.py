@@ -12,16 +12,20 @@ from numpy.typing import NDArray
 
 from ..support.display import LISTED, Displayed, html_attributes, html_paragraph, html_table
 from ..support.errors import InputError
-from ..support.wording import counted, number, percent, quoted
-from .arrays import Indices, Matrix, Vector, row_blocks
+from ..support.wording import UP, counted, number, percent, quoted
+from .arrays import Indices, Mask, Matrix, Vector, dense, row_blocks
+from .decision import Decision
+from .levels import change_costs, level_table, with_worst_levels
 from .problem import Problem
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Target: TypeAlias = Literal["log_loss", "misclassification"]
+Target: TypeAlias = Literal["log_loss", "hinge", "misclassification"]
 
 ACTIONS = ["none", "flip", "move", "flip and move"]
+ACTIONS += ["change", "flip and change", "change and move", "flip, change and move"]
+_NOUNS = {"log_loss": "mean log-loss", "hinge": "mean hinge loss", "misclassification": "expected cost"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +65,15 @@ class WorstCase(Displayed):
     more point, at the end.
 
     Attributes:
-        loss: What the adversary maximised: "log_loss" or "misclassification".
+        loss: What the adversary maximised: "log_loss", "hinge" or "misclassification".
+        decision: The threshold and the costs by which errors are counted.
         value: That loss's mean under this distribution.
         supremum: Its least upper bound over the ball: the objective of (7), or R_max of (10a).
         rows: The row of the problem that each point comes from, counting from 0.
         flipped: Whether each point's label is flipped.
-        distances: How far each point moved, in the problem's norm.
-        direction: The step of length 1 that raises the score most. A point labelled positive moves against
+        changed: Whether each point (lines) has each category (columns) changed to its worst level.
+        distances: How far each point's numeric features moved, as a cost.
+        direction: The step of cost 1 that raises the score most. A point labelled positive moves against
             it, and a point labelled negative along it.
         margins_before, margins: The classifier's margin at each point, before and after the attack.
     """
@@ -75,11 +81,13 @@ class WorstCase(Displayed):
     problem: Problem
     coef: Vector
     loss: Target
+    decision: Decision
     value: float
     supremum: float
     rows: Indices
     weights: Vector
-    flipped: NDArray[np.bool_]
+    flipped: Mask
+    changed: Mask
     distances: Vector
     direction: Vector
     margins_before: Vector
@@ -89,7 +97,8 @@ class WorstCase(Displayed):
     def __repr__(self) -> str:
         return (
             f"WorstCase({self.loss}={self.value:.6g}, shortfall={self.shortfall:.2g}, cost={self.cost:.6g}, "
-            f"n_flipped={self.n_flipped}, n_moved={self.n_moved})"
+            f"n_flipped={self.n_flipped}, n_moved={self.n_moved}"
+            + (f", n_changed={self.n_changed})" if self.changed.size else ")")
         )
 
     @property
@@ -104,12 +113,23 @@ class WorstCase(Displayed):
 
     @property
     def n_moved(self) -> int:
-        return int(np.count_nonzero(self.distances))
+        return len(np.unique(self.rows[self.distances > 0]))
+
+    @property
+    def n_changed(self) -> int:
+        """The number of rows in which some category changes level."""
+        return len(np.unique(self.rows[self._is_changed]))
+
+    @cached_property
+    def _is_changed(self) -> Mask:
+        return np.asarray(self.changed.any(axis=1))
 
     @cached_property
     def costs(self) -> Vector:
-        """What each point takes of the radius: its weight times its distance, plus kappa if it is flipped."""
-        return self.weights * (self.distances + np.where(self.flipped, self.problem.kappa, 0.0))
+        """What each point takes of the radius: its weight times the cost of what is done to it."""
+        ball = self.problem.ball
+        flips = np.where(self.flipped, ball.flip_costs(self.problem.y[self.rows]), 0.0)
+        return self.weights * (self.distances + flips + change_costs(self.changed, ball.category_costs))
 
     @property
     def cost(self) -> float:
@@ -118,8 +138,8 @@ class WorstCase(Displayed):
 
     @cached_property
     def attacked(self) -> Indices:
-        """The points that are flipped or moved: the dearest first, and among equals the most harmed."""
-        points = np.flatnonzero(self.flipped | (self.distances > 0))
+        """The points that are flipped, changed or moved: the dearest first, and among equals the most harmed."""
+        points = np.flatnonzero(self.flipped | (self.distances > 0) | self._is_changed)
         return points[np.lexsort((self.margins[points], -self.costs[points]))]
 
     def _signs(self, points: Any) -> Vector:
@@ -127,8 +147,9 @@ class WorstCase(Displayed):
         return np.where(self.flipped[points], -signs, signs)
 
     def _features(self, points: Any) -> Matrix:
-        X = self.problem.X[self.rows[points]]
-        steps = -self._signs(points) * self.distances[points]
+        X, signs = self.problem.X[self.rows[points]], self._signs(points)
+        X = with_worst_levels(self.problem.ball.categories, self.coef, X, signs, self.changed[points])
+        steps = -signs * self.distances[points]
         if self.problem.is_sparse:
             return X + sp.csr_array(steps[:, None]) @ sp.csr_array(self.direction[None, :])
         moved = np.flatnonzero(steps)
@@ -149,18 +170,18 @@ class WorstCase(Displayed):
     def trace(self, feature: int, points: Indices) -> tuple[Vector, Vector]:
         """One feature of some points in the file's own units, before and after the attack."""
         column = self.problem.X[self.rows[points], np.full(len(points), feature)]
-        step = -self._signs(points) * self.distances[points] * self.direction[feature]
+        after = dense(self._features(points)[:, [feature]]).ravel()
         scale, offset = self.units.scale[feature], self.units.offset[feature]
-        return column * scale + offset, (column + step) * scale + offset
+        return column * scale + offset, after * scale + offset
 
     def _record(self, points: Any) -> pd.DataFrame:
         import pandas as pd
 
-        actions = self.flipped[points] + 2 * (self.distances[points] > 0)
+        actions = self.flipped[points] + 2 * (self.distances[points] > 0) + 4 * self._is_changed[points]
         columns = {
             "label": self.problem.labels_of(self._signs(points)),
             "weight": self.weights[points],
-            "action": pd.Categorical.from_codes(actions, pd.Index(ACTIONS)),
+            "action": pd.Categorical.from_codes(actions, pd.Index(ACTIONS[: 8 if self.changed.size else 4])),
             "distance": self.distances[points],
             "cost": self.costs[points],
         }
@@ -172,6 +193,21 @@ class WorstCase(Displayed):
         frame = self._record(points)
         frame.insert(0, "label_before", self.problem.labels_of(self.problem.y[self.rows[points]]))
         return frame.assign(margin_before=self.margins_before[points], margin=self.margins[points])
+
+    def level_changes(self, limit: int | None = None) -> pd.DataFrame:
+        """A line for each category that changes in the first ``limit`` attacked points. The index is the row.
+
+        ``variable`` is its position in the ball's categories. ``level_before`` and ``level_after`` count its
+        columns, or are 0 and 1 for a single column, and -1 is no level. ``feature_before`` and
+        ``feature_after`` are those columns' positions, and ``before`` and ``after`` name the levels.
+        """
+        import pandas as pd
+
+        points = self.attacked[:limit]
+        lines, variables = np.nonzero(self.changed[points])
+        points, rows = points[lines], self.rows[points[lines]]
+        table = level_table(self.problem, self.coef, rows, self._signs(points), variables)
+        return pd.DataFrame({"point": points, "variable": variables} | table, pd.Index(rows, name="row"))
 
     def steps(self) -> pd.DataFrame:
         """The features along which points move, by their ``share`` of the change in the score.
@@ -211,32 +247,39 @@ class WorstCase(Displayed):
 
     def to_dict(self, limit: int | None = None) -> dict[str, Any]:
         """The attack as strict JSON values, with at most ``limit`` rows and features listed."""
-        names = "loss", "value", "supremum", "shortfall", "cost", "n_flipped", "n_moved"
+        names = "loss", "value", "supremum", "shortfall", "cost", "n_flipped", "n_moved", "n_changed"
         steps = self.steps()[: limit if self.n_moved else 0]
         return {name: getattr(self, name) for name in names} | {
             "features": steps.reset_index().to_dict("records"),
             "rows": self.changes(limit).reset_index().to_dict("records"),
+            "level_changes": self.level_changes(limit).reset_index().to_dict("records"),
         }
 
     def describe(self) -> str:
         """What the adversary does, and what that achieves."""
-        deeds = []
+        weighted, deeds = "weighted " if np.ptp(self.problem.weights) > 0 else "", []
+
+        def rows(count: int, points: Mask) -> str:
+            share = percent(min(float(self.weights @ points), 1.0))
+            return f"{counted(count, 'row')} ({share} of the {weighted}data)"
+
         if self.n_flipped:
-            share = percent(min(float(self.weights @ self.flipped), 1.0))
-            deeds.append(f"flips the label of {counted(self.n_flipped, 'row')} ({share} of the data)")
+            deeds.append(f"flips the label of {rows(self.n_flipped, self.flipped)}")
+        if self.n_changed:
+            most = int(self.changed.sum(axis=1).max())
+            what = "one category" if most == 1 else f"up to {most} categories"
+            deeds.append(f"changes {what} in {rows(self.n_changed, self._is_changed)}")
         if self.n_moved:
-            share = percent(min(float(self.weights @ (self.distances > 0)), 1.0))
-            how = "by" if self.n_moved == 1 else "by at most"
-            furthest = number(float(self.distances.max()))
-            deeds.append(f"moves {counted(self.n_moved, 'row')} ({share} of the data) {how} {furthest}")
-        name, value = (
-            ("mean log-loss", number(self.value, 4))
-            if self.loss == "log_loss"
-            else ("error rate", percent(self.value))
-        )
+            furthest = float(self.distances.max())
+            far = number(furthest) if self.n_moved == 1 else f"at most {number(furthest, rounding=UP)}"
+            deeds.append(f"moves {rows(self.n_moved, self.distances > 0)} by {far}")
+        name, value = _NOUNS[self.loss], number(self.value, 4)
+        if self.loss == "misclassification" and self.decision.counts_errors:
+            name, value = "error rate", percent(self.value)
         if not deeds:
-            return f"The adversary can do nothing that raises the {name} above {value}."
-        return f"To raise the {name} to {value}, the adversary {' and '.join(deeds)}."
+            return f"The adversary can do nothing that raises the {weighted}{name} above {value}."
+        actions = " and ".join(filter(None, [", ".join(deeds[:-1]), deeds[-1]]))
+        return f"To raise the {weighted}{name} to {value}, the adversary {actions}."
 
     def describe_moves(self) -> str:
         """The features along which rows move, if any do."""

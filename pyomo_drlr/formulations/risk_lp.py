@@ -8,10 +8,12 @@ import numpy as np
 import pyomo.core as pyo
 from numpy.typing import ArrayLike
 
+from ..core.boundary import Boundary
+from ..core.decision import Decision
 from ..core.problem import Problem
 from ..support.errors import InputError
 from .exclusive import exclusive
-from .parameters import add_ball
+from .parameters import add_ball, flip_cost
 from .size import check_memory, risk_bytes
 from .training import Model, weighted_rows, weighted_sum
 
@@ -28,13 +30,26 @@ _SWEEP = 1e-4, 1e3
 
 
 def build_risk_model(
-    problem: Problem, coef: ArrayLike, intercept: float = 0.0, bound: Bound = "worst"
+    problem: Problem,
+    coef: ArrayLike,
+    intercept: float = 0.0,
+    bound: Bound = "worst",
+    *,
+    threshold: float = 0.5,
+    error_costs: Any = (1, 1),
 ) -> Model:
     """(10a), whose optimum is the ``worst`` error rate, or (10b), whose optimum is the ``best``.
 
-    The margins are divided by ||beta||*, which makes them distances to the decision boundary. LP solvers
-    would take a tiny ||beta||* for 0.
+    In place of the margins it has d, the signed distances to the decision boundary at ``threshold``. They
+    hold the costs and the categories, and LP solvers would take a tiny ||beta||* for 0. With ``error_costs``
+    the 1 of each row's constraints is the cost of that error, and the optimum is an expected cost.
     """
+    return risk_model(Boundary(problem, coef, intercept, Decision(threshold, error_costs)), bound)
+
+
+def risk_model(boundary: Boundary, bound: Bound, cost_unit: float = 1.0) -> Model:
+    """``build_risk_model`` from distances that are at hand, with the costs of errors in this unit."""
+    problem = boundary.problem
     if bound not in BOUNDS:
         raise InputError(f"bound must be 'worst' or 'best', not {bound!r}.")
     check_memory(risk_bytes(problem), "the native risk solver ('native')")
@@ -43,7 +58,13 @@ def build_risk_model(
         1.0 if problem.radius == 0 or _PLAIN_RADII[0] <= problem.radius <= _PLAIN_RADII[1] else problem.radius
     )
     farthest = FARTHEST * problem.radius
-    d = (sign * _distances(problem, *problem.classifier(coef, intercept), farthest) / unit).tolist()
+    # At radius 0 lambda is free, so only the signs matter.
+    distances = boundary.distances.clip(max=farthest) / unit if problem.radius else 1.0
+    d = (sign * np.sign(boundary.clearances) * distances).tolist()
+    # The best case gains the cost of a row's own error by putting it right, whichever way.
+    own, flipped = (boundary.decision.cost_if_wrong(y) / cost_unit for y in (problem.y, -sign * problem.y))
+    cost, flipped_cost, y = own.tolist(), flipped.tolist(), problem.y.tolist()
+    flippable = (problem.ball.flip_costs(problem.y) <= farthest) & (problem.weights > 0)
 
     with exclusive():
         model = pyo.ConcreteModel(f"risk_{bound}")
@@ -55,20 +76,22 @@ def build_risk_model(
 
         @model.Constraint(model.rows, doc=f"{number}: 1 - r d <= s")
         def label_kept(model: Model, i: int) -> Any:
-            return 1 - d[i] * model.r[i] <= model.s[i]
+            return cost[i] - d[i] * model.r[i] <= model.s[i]
 
         @model.Constraint(model.rows, doc=f"{number}: r <= lambda")
         def r_bound(model: Model, i: int) -> Any:
             return model.r[i] <= model.lam
 
-        if problem.kappa <= farthest:
-            model.t = pyo.Var(model.rows, bounds=(0, None))
+        if flippable.any():
+            model.flippable = pyo.Set(initialize=np.flatnonzero(flippable).tolist(), doc="rows that can flip")
+            model.t = pyo.Var(model.flippable, bounds=(0, None))
 
-            @model.Constraint(model.rows, doc=f"{number}: 1 + t d - lambda kappa <= s")
+            @model.Constraint(model.flippable, doc=f"{number}: 1 + t d - lambda kappa <= s")
             def label_flipped(model: Model, i: int) -> Any:
-                return 1 + d[i] * model.t[i] - model.kappa / unit * model.lam <= model.s[i]
+                price = flip_cost(model, y[i]) / unit * model.lam
+                return flipped_cost[i] + d[i] * model.t[i] - price <= model.s[i]
 
-            @model.Constraint(model.rows, doc=f"{number}: t <= lambda")
+            @model.Constraint(model.flippable, doc=f"{number}: t <= lambda")
             def t_bound(model: Model, i: int) -> Any:
                 return model.t[i] <= model.lam
 
@@ -76,15 +99,8 @@ def build_risk_model(
         if bound == "worst":
             model.objective = pyo.Objective(expr=total, doc="(10a): the largest error rate")
         else:
-            model.objective = pyo.Objective(expr=1 - total, sense=pyo.maximize, doc="(10b): the smallest")
+            all_wrong = float(problem.weights @ own) if np.ptp(own) else cost[0]
+            model.objective = pyo.Objective(
+                expr=all_wrong - total, sense=pyo.maximize, doc="(10b): the smallest"
+            )
     return model
-
-
-def _distances(problem: Problem, coef: Any, intercept: float, farthest: float) -> Any:
-    """Each row's signed distance to the decision boundary, capped at ``farthest``."""
-    margins = problem.margins(coef, intercept)
-    if problem.radius == 0:  # lambda is free, so only the signs matter
-        return np.sign(margins)
-    with np.errstate(divide="ignore", over="ignore"):
-        distances = np.divide(margins, problem.ball.dual_norm(coef), out=margins, where=margins != 0)
-    return distances.clip(-farthest, farthest)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -25,6 +26,8 @@ def risk_bounds(
     solver: Any = "highs",
     options: Mapping[str, Any] | None = None,
     *,
+    threshold: float = 0.5,
+    error_costs: Any = (1, 1),
     tee: bool = False,
     time_limit: float | None = None,
 ) -> RiskBounds:
@@ -36,6 +39,9 @@ def risk_bounds(
     Args:
         solver: ``"native"`` for the closed form, or the name or object of any Pyomo solver for LPs.
         options: The LP solver's own options.
+        threshold: The probability above which a row is predicted positive.
+        error_costs: The cost of a false positive and of a false negative, which make the error rates
+            expected costs. They do not set the threshold.
         tee: Whether to show the LP solver's log.
         time_limit: Seconds for each of the two LPs.
     """
@@ -46,34 +52,33 @@ def risk_bounds(
     if time_limit is not None:
         time_limit = checks.positive("time_limit", time_limit)
     with (stopwatch if native else Stopwatch()).phase("solve"):
-        curve = RiskCurve(problem, coef, intercept)
-        exact = {"worst": curve.worst(problem.radius), "best": curve.best(problem.radius)}
+        curve = RiskCurve(problem, coef, intercept, threshold=threshold, error_costs=error_costs)
+        closed = curve.bounds(problem.radius)
     if native:
-        return RiskBounds(
-            exact["best"], curve.empirical, exact["worst"], problem.radius, solver, stopwatch.timing()
-        )
+        return dataclasses.replace(closed, timing=stopwatch.timing())
 
     from ..formulations.exclusive import exclusive
-    from ..formulations.risk_lp import BOUNDS, build_risk_model
+    from ..formulations.risk_lp import BOUNDS, risk_model
     from .backend import Backend
     from .tuning import risk_options
 
     backend = Backend(solver, options, tee)
-    found = {}
+    exact, found = {"worst": closed.worst, "best": closed.best}, {}
+    top = max(closed.error_costs)  # the unit of cost, to suit the solver's tolerances
     for bound in BOUNDS:
         with exclusive():
             with stopwatch.phase("build"):
-                model = build_risk_model(problem, coef, intercept, bound)
+                model = risk_model(curve.boundary, bound, top)
             stop = backend.solve(model, risk_options(backend, problem), time_limit, stopwatch)
-            found[bound] = model.objective() if stop.converged else math.nan
-        if not abs(found[bound] - exact[bound]) <= _AGREEMENT:
+            found[bound] = top * model.objective() if stop.converged else math.nan
+        if not abs(found[bound] - exact[bound]) <= _AGREEMENT * top:
             raise SolveError(
                 f"{backend.name} stopped ({stop.termination}) away from the {bound} error rate, which is "
                 f"{exact[bound]:.6g} in closed form. Check its options, or use the native risk solver."
             )
-        if abs(found[bound] - exact[bound]) <= _ROUNDING:  # so that 0 is 0, and not 1e-17
+        if abs(found[bound] - exact[bound]) <= _ROUNDING * top:  # so that 0 is 0, and not 1e-17
             found[bound] = exact[bound]
     # A solver's tolerance may widen the range, but never narrow it.
     best = max(min(found["best"], exact["best"]), 0.0)
-    worst = min(max(found["worst"], exact["worst"]), 1.0)
-    return RiskBounds(best, curve.empirical, worst, problem.radius, backend.name, stopwatch.timing())
+    worst = min(max(found["worst"], exact["worst"]), top)
+    return dataclasses.replace(closed, best=best, worst=worst, solver=backend.name, timing=stopwatch.timing())

@@ -18,6 +18,7 @@ DIGITS = 6
 _ROUNDING = {
     **dict.fromkeys(["lower_bound", "best", "min_risk"], DOWN),
     **dict.fromkeys(["objective", "gap", "worst", "supremum", "shortfall", "max_loss", "max_risk"], UP),
+    **dict.fromkeys(["worst_false_positives", "worst_false_negatives"], UP),
 }
 
 

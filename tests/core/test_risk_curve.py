@@ -109,13 +109,6 @@ def test_inverse_undoes_the_curve_on_sparse_weighted_rows():
     assert (curve.worst(curve.radius_for(1)), curve.best(curve.radius_for(0, "best"))) == (1, 0)
 
 
-def test_from_margins_equals_the_curve_of_a_problem():
-    curve = RiskCurve.from_margins(
-        np.array([2.0, 4, 8, -6]), np.array([1, -1, 1, -1]), np.full(4, 0.25), 2, 3
-    )
-    assert curve.worst([0.3, 1.2]).tolist() == line(kappa=3).worst([0.3, 1.2]).tolist()
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [

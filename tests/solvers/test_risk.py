@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from pyomo_drlr import InputError, Problem, SolveError, build_risk_model, risk_bounds
 from pyomo_drlr.formulations import risk_lp
+from pyomo_drlr.formulations.risk_lp import risk_model
 from tests.pyomo_support import log_until_ctrl_c, needs_cbc, needs_glpk, needs_scip, noisy
 
 COEF = np.array([-1.0, 0.5, 2.0])
@@ -102,11 +103,11 @@ def test_an_unknown_bound_is_refused():
 @pytest.mark.parametrize("error", [-1e-6, 1e-6])
 def test_a_solvers_tolerance_never_narrows_the_range(error, monkeypatch):
     def shifted(*arguments):
-        model = build_risk_model(*arguments)
+        model = risk_model(*arguments)
         model.objective.expr += error
         return model
 
-    monkeypatch.setattr(risk_lp, "build_risk_model", shifted)
+    monkeypatch.setattr(risk_lp, "risk_model", shifted)
     found, exact = risk_bounds(noisy(), COEF), risk_bounds(noisy(), COEF, solver="native")
     assert found.best <= exact.best
     assert found.worst >= exact.worst
