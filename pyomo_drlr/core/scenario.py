@@ -138,7 +138,7 @@ class WorstCase(Displayed):
 
     @cached_property
     def attacked(self) -> Indices:
-        """The points that are flipped, changed or moved: the dearest first, and among equals the most harmed."""
+        """The points that are attacked, sorted by cost, highest first, and then by their new margin."""
         points = np.flatnonzero(self.flipped | (self.distances > 0) | self._is_changed)
         return points[np.lexsort((self.margins[points], -self.costs[points]))]
 
