@@ -12,6 +12,7 @@ from .formulations.listing import model_text as model_text
 from .formulations.risk_lp import build_risk_model as build_risk_model
 from .formulations.training import build_model as build_model
 from .formulations.training import build_ridge_model as build_ridge_model
+from .learning.estimators import DRLinearSVC as DRLinearSVC
 from .learning.estimators import DRLogisticRegression as DRLogisticRegression
 from .learning.estimators import DRLogisticRegressionCV as DRLogisticRegressionCV
 from .learning.evaluation import Comparison as Comparison
@@ -21,8 +22,12 @@ from .learning.guarantees import Guarantee as Guarantee
 from .learning.guarantees import a_priori_radius as a_priori_radius
 from .learning.guarantees import guarantee as guarantee
 from .learning.guarantees import reliable_radius as reliable_radius
+from .learning.intervals import Intervals as Intervals
+from .learning.intervals import coefficient_intervals as coefficient_intervals
 from .learning.selection import Selection as Selection
 from .learning.selection import cross_validate as cross_validate
+from .learning.validation import Validation as Validation
+from .learning.validation import validate as validate
 from .report.html import write_report as write_report
 from .report.plots import plot_calibration as plot_calibration
 from .report.plots import plot_coefficients as plot_coefficients
@@ -44,6 +49,7 @@ from .support.errors import InputError as InputError
 from .support.errors import NoOptimumError as NoOptimumError
 from .support.errors import SolveError as SolveError
 from .support.parallel import dask_cluster as dask_cluster
+from .tables.drift import drift as drift
 from .tables.encoding.transformer import TableEncoder as TableEncoder
 from .tables.labelling import label_table as label_table
 from .tables.reading.dispatch import read_table as read_table

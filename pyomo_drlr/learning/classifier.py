@@ -40,13 +40,17 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def decision_function(self, X: Any) -> Vector:
-        """The log-odds of ``classes_[1]``."""
+        """The score of ``classes_[1]``, which in a logistic model is its log-odds."""
         return np.asarray(self._features(X) @ self.coef_[0] + self.intercept_[0], dtype=np.float64)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The more likely class; ``classes_[0]`` on a tie."""
+        """``classes_[1]`` where the score is above 0, and else ``classes_[0]``."""
         positive = self.decision_function(X) > 0
         return self.classes_[positive.astype(np.intp)]
+
+
+class LogisticClassifier(LinearClassifier):
+    """A linear classifier whose scores are log-odds."""
 
     def predict_proba(self, X: Any) -> Vector:
         """The probability of each class, in the order of ``classes_``."""

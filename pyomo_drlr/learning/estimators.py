@@ -17,7 +17,8 @@ from ..core.problem import Problem
 from ..core.results import RiskBounds
 from ..solvers.dispatch import solve
 from ..support.errors import InputError, SolveError
-from .classifier import LinearClassifier
+from .adaptation import adapted
+from .classifier import LinearClassifier, LogisticClassifier
 from .evaluation import stand_in
 from .selection import select
 from .strays import Repairs, warn_of
@@ -50,6 +51,10 @@ class _RobustClassifier(LinearClassifier):
     categories: Any
     bounds: Any
     constraints: Any
+    _loss: ClassVar[str] = "log"
+
+    # With metadata routing, these arrive without set_fit_request, as groups do at a group splitter.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"adapt_to": True}
 
     def _features(self, X: Any) -> Matrix:
         # An estimator whose coefficients were set by hand has no repairs.
@@ -65,6 +70,14 @@ class _RobustClassifier(LinearClassifier):
             )
         return X, y
 
+    def _new_rows(self, adapt_to: Any) -> Matrix:
+        if adapt_to is None:
+            return None
+        try:
+            return validate_data(self, adapt_to, accept_sparse="csr", dtype=np.float64, reset=False)
+        except ValueError as error:
+            raise InputError(f"adapt_to must be rows like those of X, without labels. {error}") from None
+
     def _problem(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Problem:
         """These rows with the caller's weights and the estimator's constraints. The ball is set later."""
         return Problem(
@@ -77,12 +90,15 @@ class _RobustClassifier(LinearClassifier):
             feature_names=getattr(self, "feature_names_in_", None),
             bounds=self.bounds,
             constraints=self.constraints,
+            loss=self._loss,
         )
 
     def _training_problem(self, X: Any, y: Any, sample_weight: Any) -> Problem:
         return self._problem(X, y, sample_weight).replace(costs=self.costs, categories=self.categories)
 
-    def _solve(self, problem: Problem, repairs: Repairs, label_type: Any) -> Self:
+    def _solve(self, problem: Problem, repairs: Repairs, label_type: Any, new_rows: Matrix) -> Self:
+        if new_rows is not None:
+            problem = adapted(problem, repairs.as_fitted(new_rows))
         weighted = class_weighted(problem, self.class_weight)
         self.solution_ = solve(weighted, self.solver, self.tol, self.solver_options)
         self.radius_, self.kappa_, self.repairs_ = problem.radius, problem.kappa, repairs
@@ -109,37 +125,26 @@ class _RobustClassifier(LinearClassifier):
         sample_weight: ArrayLike | None = None,
         *,
         radius: float | None = None,
+        threshold: float = 0.5,
+        error_costs: Any = (1, 1),
         solver: Any = "native",
     ) -> RiskBounds:
         """The range of the error rate over the distributions within ``radius`` (the fit's own) of these rows.
 
-        Rows count by ``sample_weight`` alone. This is no confidence interval; ``guarantee`` gives one.
+        Rows count by ``sample_weight`` alone. ``threshold`` and ``error_costs`` are as in ``risk_bounds``.
+        This is no confidence interval; ``guarantee`` gives one.
         """
         from ..solvers.risk import risk_bounds
 
         problem = self._in_fitted_ball(X, y, sample_weight).replace(radius=radius)
-        return risk_bounds(problem, self.solution_.coef, self.solution_.intercept, solver)
+        fit = self.solution_
+        return risk_bounds(
+            problem, fit.coef, fit.intercept, solver, threshold=threshold, error_costs=error_costs
+        )
 
 
-class DRLogisticRegression(_RobustClassifier):
-    """Wasserstein distributionally robust logistic regression with a given radius and kappa.
-
-    The features are never rescaled: the radius and kappa are in their units.
-
-    Args:
-        radius: The paper's epsilon. None is 5 / rows, at most 0.05, which suits standardised features.
-        kappa: The cost of flipping a label, or a dict of that cost by class. ``inf`` forbids flips.
-        norm: 1, 2 or ``inf``, the norm that measures moves of the features. ``inf`` gives a sparse fit.
-        fit_intercept: Whether there is an intercept.
-        class_weight: None, "balanced", or a dict from labels to weights.
-        solver, tol, solver_options: As in ``solve``.
-        costs, categories, bounds, constraints: As in ``Problem``. Names are those of a data frame's columns.
-
-    Attributes:
-        coef_, intercept_, classes_, n_features_in_, feature_names_in_: As in ``LogisticRegression``.
-        radius_, kappa_, costs_: The ball of the fit.
-        solution_: The certified ``Solution``, with its objective and gap.
-    """
+class _GivenBall(_RobustClassifier):
+    """An estimator whose radius and kappa are parameters."""
 
     def __init__(
         self,
@@ -170,15 +175,51 @@ class DRLogisticRegression(_RobustClassifier):
         self.bounds = bounds
         self.constraints = constraints
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Solve problem (7) on these rows."""
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, adapt_to: Any = None) -> Self:
+        """Solve the training problem on these rows.
+
+        ``adapt_to`` holds unlabelled rows that the model will score. Features that have drifted in them get
+        lower ``costs_``, so that the fit leans on them less.
+        """
         X, y = self._validated(X, y)
         radius = _default_radius(len(y), sample_weight) if self.radius is None else self.radius
         problem = self._training_problem(X, y, sample_weight)
-        return self._solve(problem.replace(radius=radius, kappa=self.kappa), Repairs(), y.dtype)
+        return self._solve(
+            problem.replace(radius=radius, kappa=self.kappa), Repairs(), y.dtype, self._new_rows(adapt_to)
+        )
 
 
-class DRLogisticRegressionCV(_RobustClassifier):
+class DRLogisticRegression(_GivenBall, LogisticClassifier):
+    """Wasserstein distributionally robust logistic regression with a given radius and kappa.
+
+    The features are never rescaled: the radius and kappa are in their units.
+
+    Args:
+        radius: The paper's epsilon. None is 5 / rows, at most 0.05, which suits standardised features.
+        kappa: The cost of flipping a label, or a dict of that cost by class. ``inf`` forbids flips.
+        norm: 1, 2 or ``inf``, the norm that measures moves of the features. ``inf`` gives a sparse fit.
+        fit_intercept: Whether there is an intercept.
+        class_weight: None, "balanced", or a dict from labels to weights.
+        solver, tol, solver_options: As in ``solve``.
+        costs, categories, bounds, constraints: As in ``Problem``. Names are those of a data frame's columns.
+
+    Attributes:
+        coef_, intercept_, classes_, n_features_in_, feature_names_in_: As in ``LogisticRegression``.
+        radius_, kappa_, costs_: The ball of the fit.
+        solution_: The certified ``Solution``, with its objective and gap.
+    """
+
+
+class DRLinearSVC(_GivenBall):
+    """The Wasserstein distributionally robust linear support vector machine, which gives no probabilities.
+
+    It minimises the worst-case hinge loss, and has the parameters and attributes of ``DRLogisticRegression``.
+    """
+
+    _loss = "hinge"
+
+
+class DRLogisticRegressionCV(_RobustClassifier, LogisticClassifier):
     """``DRLogisticRegression`` with the radius and kappa chosen by cross-validation, then fitted on all rows.
 
     An extreme cell, such as 9999 among ages, is named in a warning and read as its column's mean. The limits
@@ -198,7 +239,6 @@ class DRLogisticRegressionCV(_RobustClassifier):
         coef_, intercept_, classes_, costs_, solution_: As in ``DRLogisticRegression``.
     """
 
-    # With metadata routing, groups arrive without set_fit_request, as they do at a group splitter.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     def __init__(
@@ -241,10 +281,19 @@ class DRLogisticRegressionCV(_RobustClassifier):
         self.constraints = constraints
 
     def fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        adapt_to: Any = None,
     ) -> Self:
-        """Choose the ball, and solve problem (7) in it. Rows of one group stay in one fold."""
+        """Choose the ball, and solve problem (7) in it. Rows of one group stay in one fold.
+
+        ``adapt_to`` is as in ``DRLogisticRegression.fit``. It lowers the costs after the radius is chosen.
+        """
         X, y = self._validated(X, y)
+        new_rows = self._new_rows(adapt_to)
         problem = self._training_problem(X, y, sample_weight)
         repairs = Repairs.of(problem)
         warn_of(repairs.strays, problem, "They are read as their column's mean, here and in new rows.")
@@ -266,10 +315,10 @@ class DRLogisticRegressionCV(_RobustClassifier):
         self.selection_ = replace(choice, strays=repairs.strays + choice.strays)
         problem = problem.replace(radius=choice.radius, kappa=choice.kappa)
         try:
-            return self._solve(problem, repairs, y.dtype)
+            return self._solve(problem, repairs, y.dtype, new_rows)
         except SolveError as error:
             if choice.radius or len(choice.radii) == 1 or error.solution is None:
                 raise
             slight, note = stand_in(problem, error.solution)
         warnings.warn(f"Cross-validation chose radius 0. {note}", stacklevel=2)
-        return self._solve(slight, repairs, y.dtype)
+        return self._solve(slight, repairs, y.dtype, new_rows)

@@ -10,7 +10,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from numpy.typing import ArrayLike
 from scipy.special import betaincinv, ndtri
 
 from ..core.arrays import Vector
+from ..core.decision import Decision
 from ..core.problem import Problem
 from ..core.results import Solution
 from ..core.risk_curve import RiskCurve
@@ -27,8 +27,8 @@ from ..support.display import Displayed, html_attributes, html_paragraph
 from ..support.errors import InputError
 from ..support.wording import json_value, option
 from .candidates import candidates, rounded
-from .folds import Blocks, Fold, generator, stratified
-from .scoring import is_right, path_margins
+from .folds import Blocks, generator, stratified
+from .scoring import is_right
 from .selection import Resampler, fit_path
 from .weights import given_weights
 
@@ -51,8 +51,8 @@ class Guarantee(Displayed):
     resampling can tell. That is statistical evidence, and no theorem.
 
     Attributes:
-        max_loss: A bound on the expected log-loss.
-        min_risk, max_risk: An interval for the error rate.
+        max_loss: A bound on the expected loss of the problem: the log-loss, or the hinge loss.
+        min_risk, max_risk: An interval for the error rate at ``threshold``.
         loss_radius: The smallest radius at which the classifier's worst-case loss reaches ``max_loss``.
         min_risk_radius, max_risk_radius: The same for R_min and R_max. A radius is ``inf`` where no ball
             gets there, as when beta is 0 and kappa is ``inf``; the bound holds all the same.
@@ -72,14 +72,15 @@ class Guarantee(Displayed):
     effective_rows: float
     refits: int
     solution: Solution
+    threshold: float = 0.5
 
     def to_dict(self) -> dict[str, Any]:
         """The numbers as strict JSON values."""
         return {name: json_value(value) for name, value in vars(self).items() if name != "solution"}
 
     def _html(self) -> str:
-        names = "confidence max_loss min_risk max_risk loss_radius min_risk_radius max_risk_radius refits"
-        return html_attributes(self, names) + html_paragraph(
+        names = "confidence max_loss threshold min_risk max_risk loss_radius min_risk_radius max_risk_radius"
+        return html_attributes(self, f"{names} refits") + html_paragraph(
             "This is evidence from resampling, and no theorem."
         )
 
@@ -93,6 +94,7 @@ class _Predictions:
     weights: Vector
     sizes: Vector
     loss_of: Callable[[Any], Vector]
+    cutoff: float
 
     @property
     def losses(self) -> Vector:
@@ -100,7 +102,7 @@ class _Predictions:
 
     @property
     def errors(self) -> Vector:
-        return np.where(is_right(self.margins, self.y), 0.0, 1.0)
+        return np.where(is_right(self.margins - self.y * self.cutoff, self.y), 0.0, 1.0)
 
     def upper(self, values: Vector, worst: float, level: float) -> float:
         """A bound at ``level`` on the mean of values between 0 and ``worst``.
@@ -126,7 +128,7 @@ class _Predictions:
         return float(self.weights @ self.losses)
 
     def max_loss(self, level: float) -> float:
-        # The log-loss has no ceiling. The extra row is worse than any seen, and than a typical row mistaken.
+        # The loss has no ceiling. The extra row is worse than any seen, and than a typical row mistaken.
         mistake = float(self.loss_of(-np.sqrt(self.weights @ self.margins**2)))
         return self.upper(self.losses, max(float(self.losses.max()), mistake) + LOSS_HEADROOM, level)
 
@@ -144,59 +146,80 @@ def check_confidence(confidence: Any) -> float:
     return level
 
 
-def _held_out_margins(resampler: Resampler, fold: Fold) -> Vector:
-    return path_margins(*resampler.fit(fold))
+class Evidence:
+    """The independent blocks of a sample that is large enough for the ``claim``, such as "A guarantee"."""
 
-
-class _Resampling:
-    """The folds of a sample that can support a guarantee."""
-
-    def __init__(self, problem: Problem, confidence: Any, groups: Any, random_state: Any) -> None:
+    def __init__(self, problem: Problem, confidence: Any, groups: Any, claim: str) -> None:
         if not isinstance(problem, Problem):
             raise InputError(
-                f"A guarantee needs a Problem, not a {type(problem).__name__}. "
+                f"{claim} needs a Problem, not a {type(problem).__name__}. "
                 "A fitted estimator gives one with .problem(X, y)."
             )
-        self.problem, self.level = problem, check_confidence(confidence)
-        blocks = Blocks.of(problem, given_weights(problem, None), groups, cautious=True)
+        self.problem, self.level, self.claim = problem, check_confidence(confidence), claim
+        self.blocks = blocks = Blocks.of(problem, given_weights(problem, None), groups, cautious=True)
         shares = blocks.totals / blocks.weights.sum()
         self.draws = float(1 / (shares @ shares))
         # Beyond this, the bound would be about events too rare to have been seen.
         needed = max(FEWEST_DRAWS, round(1 / (1 - self.level)))
+        unit = "rows" if groups is None else "groups"
         if self.draws < needed - 1e-6:
             if groups is not None:
-                unit, remedy = (
-                    "groups",
-                    f"Use more groups, or leave out {option('groups')} if rows are independent",
-                )
+                remedy = f"Use more groups, or leave out {option('groups')} if rows are independent"
             elif np.count_nonzero(problem.weights) >= needed:
-                unit, remedy = "rows", "Copies and uneven weights count for less. Add rows"
+                remedy = "Copies and uneven weights count for less. Add rows"
             else:
-                unit, remedy = "rows", "Add rows"
+                remedy = "Add rows"
             raise InputError(
-                f"A guarantee at {self.level:g} needs at least {needed} independent {unit}, and this sample "
+                f"{claim} at {self.level:g} needs at least {needed} independent {unit}, and this sample "
                 f"is worth {self.draws:.3g}. {remedy}{', or lower the confidence' * (needed > FEWEST_DRAWS)}."
             )
         if (rarer := blocks.rarer_count(problem.y)) < FEWEST_PER_CLASS:
             raise InputError(
-                f"A guarantee needs each class in at least {FEWEST_PER_CLASS} distinct rows or groups, but "
-                f"one class has only {rarer}. Add rows of that class."
+                f"{claim} needs each class in at least {FEWEST_PER_CLASS} distinct rows or groups, but "
+                f"one class has only {rarer}. Add {unit} with that class."
             )
-        self.sizes = np.zeros(problem.n_rows)
-        self.sizes[blocks.rows] = shares[blocks.block]
+
+    def solved(self, solution: Solution | None) -> Solution:
+        """The problem's solution, or a check that the given one is that."""
+        solution = solution or solve(self.problem, "native")
+        if not solution.optimal:
+            raise InputError(
+                f"{self.claim} rests on refits of the same problem, so it needs an optimal solution, not an "
+                f"{solution.status} one. Use a positive radius and the model as built."
+            )
+        objective = self.problem.objective(solution.coef, solution.intercept)
+        if not math.isclose(objective, solution.objective, rel_tol=1e-9):
+            raise InputError("The solution is not this problem's. Pass the problem that was solved.")
+        return solution
+
+
+class _Resampling(Evidence):
+    """The folds of a sample that can support a guarantee. A score above ``cutoff`` predicts positive."""
+
+    def __init__(
+        self, problem: Problem, confidence: Any, groups: Any, random_state: Any, cutoff: float = 0.0
+    ) -> None:
+        super().__init__(problem, confidence, groups, "A guarantee")
+        blocks, self.sizes, self.cutoff = self.blocks, np.zeros(problem.n_rows), cutoff
+        self.sizes[blocks.rows] = (blocks.totals / blocks.weights.sum())[blocks.block]
         rng = generator(random_state)
         n_folds, repeats = (10, 2) if len(blocks) < 500 else (10, 1) if len(blocks) < 5000 else (5, 1)
         self.folds = [fold for _ in range(repeats) for fold in stratified(blocks, problem.y, n_folds, rng)]
 
     def held_out(self, radii: Vector, n_jobs: int | None, progress: bool) -> list[_Predictions]:
         """For each radius, the margins of rows under the refits that have not seen them."""
-        task = partial(_held_out_margins, Resampler(self.problem, radii, np.array([self.problem.kappa])))
+        task = Resampler(self.problem, radii, np.array([self.problem.kappa])).margins
         margins = np.hstack(list(parallel.run(task, self.folds, n_jobs, "Calibration" if progress else None)))
         rows = np.concatenate([fold.test for fold in self.folds])
         weights = np.concatenate([fold.test_weights for fold in self.folds])
         return [
             _Predictions(
-                row, self.problem.y[rows], weights / weights.sum(), self.sizes[rows], self.problem.loss
+                row,
+                self.problem.y[rows],
+                weights / weights.sum(),
+                self.sizes[rows],
+                self.problem.loss,
+                self.cutoff,
             )
             for row in margins
         ]
@@ -206,7 +229,7 @@ class _Resampling:
         problem, rows = self.problem, np.flatnonzero(self.sizes)
         margins = problem.margins(solution.coef, solution.intercept)
         return _Predictions(
-            margins[rows], problem.y[rows], problem.weights[rows], self.sizes[rows], problem.loss
+            margins[rows], problem.y[rows], problem.weights[rows], self.sizes[rows], problem.loss, self.cutoff
         )
 
     def max_loss(self, solution: Solution, held_out: _Predictions) -> float:
@@ -236,41 +259,35 @@ def guarantee(
     random_state: Any = 0,
     *,
     solution: Solution | None = None,
+    threshold: float = 0.5,
     groups: ArrayLike | None = None,
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> Guarantee:
-    """Bound the log-loss and the error rate, on new data, of the classifier that solves ``problem``.
+    """Bound the loss and the error rate, on new data, of the classifier that solves ``problem``.
 
     Args:
         problem: The sample and the training ball. Weights define the population that the bounds are about.
         confidence: The probability, over samples, of the loss bound and of the error interval.
         random_state: The seed of the resampling.
         solution: The problem's solution from any solver, if it is at hand.
+        threshold: The probability above which a row is predicted positive. The loss does not depend on it.
         groups: A label per row, where rows of a group depend on each other, as one patient's visits do.
         n_jobs, progress: The number of workers, and whether long work shows a bar on a terminal.
 
     Raises:
         InputError: The sample is too small for this confidence, or the solution is not this problem's.
     """
-    resampling = _Resampling(problem, confidence, groups, random_state)
-    solution = solution or solve(problem, "native")
-    if not solution.optimal:
-        raise InputError(
-            f"A guarantee rests on refits of the same problem, so it needs an optimal solution, not an "
-            f"{solution.status} one. Use a positive radius and the model as built."
-        )
-    if not math.isclose(
-        problem.objective(solution.coef, solution.intercept), solution.objective, rel_tol=1e-9
-    ):
-        raise InputError("The solution is not this problem's. Pass the problem that was solved.")
+    decision = Decision(threshold)
+    resampling = _Resampling(problem, confidence, groups, random_state, decision.cutoff)
+    solution = resampling.solved(solution)
+    curve = RiskCurve(problem, solution.coef, solution.intercept - decision.cutoff)
     (held_out,) = resampling.held_out(np.array([problem.radius]), n_jobs, progress)
     seen, one_sided = resampling.seen(solution), (1 + resampling.level) / 2
     max_loss = resampling.max_loss(solution, held_out)
     max_risk = max(held_out.max_risk(one_sided), seen.max_risk(one_sided))
     # Refits learn from fewer rows and so err more often; R_min never exceeds the training error.
     min_risk = min(held_out.min_risk(one_sided), float(seen.weights @ seen.errors))
-    curve = RiskCurve(problem, solution.coef, solution.intercept)
     return Guarantee(
         confidence=resampling.level,
         max_loss=max_loss,
@@ -284,6 +301,7 @@ def guarantee(
         effective_rows=resampling.draws,
         refits=len(resampling.folds),
         solution=solution,
+        threshold=decision.threshold,
     )
 
 
@@ -305,7 +323,7 @@ def reliable_radius(
     resampling = _Resampling(problem, confidence, groups, random_state)
     own = radii is None
     radii, kappas = candidates(problem, 30 if own else radii, [problem.kappa], round(resampling.draws))
-    # After beta has vanished, flips go on raising J. At kappa / 2 it is log 2, which holds for certain.
+    # After beta has vanished, flips go on raising J. At kappa / 2 it is the loss of a score of 0.
     if own and radii[0] < (last := float(np.max(problem.kappa)) / 2) < math.inf:
         radii = np.r_[last, rounded(np.geomspace(last, radii[0], 10)[1:-1]), radii]
     fits = fit_path(problem, radii, kappas)

@@ -120,13 +120,14 @@ class Scoring:
         )
 
     def _call_scorer(self, test: Problem, weights: Vector, solutions: Sequence[Solution]) -> Vector:
-        from .classifier import LinearClassifier
+        from .classifier import LinearClassifier, LogisticClassifier
 
         # Scorers take the label that sorts last for the positive one.
         names = np.array(test.classes if test.classes[0] < test.classes[1] else (0, 1))
         labels = names[(test.y > 0).astype(np.intp)]
         extra = {"sample_weight": weights} if self.passes_weights else {}
-        models = (LinearClassifier()._adopt(fit.coef, fit.intercept, names) for fit in solutions)
+        kind = LogisticClassifier if test.loss.name == "log" else LinearClassifier
+        models = (kind()._adopt(fit.coef, fit.intercept, names) for fit in solutions)
         return np.array([self.scorer(model, test.X, labels, **extra) for model in models], dtype=np.float64)
 
 

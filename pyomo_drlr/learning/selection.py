@@ -25,7 +25,7 @@ from ..support.wording import json_value, percent
 from .candidates import candidates, rounded
 from .folds import Blocks, Fold, TooFewRowsError, from_splitter, generator, stratified
 from .preprocessing import FoldSettings, Preprocessing, output_names
-from .scoring import FoldScores, Scoring, choose
+from .scoring import FoldScores, Scoring, choose, path_margins
 from .strays import Repairs, Stray, warn_of
 from .weights import class_factors, class_weighted, given_weights
 
@@ -42,9 +42,12 @@ DEFAULT_FOLDS = 5
 LARGEST_GROUP_SHARE = 0.8
 
 
-def _reached(problem: Problem, solver: Any, tol: float, excused: type[SolveError]) -> Solution:
+def reached(
+    problem: Problem, solver: Any, tol: float, excused: type[SolveError], start: Solution | None = None
+) -> Solution:
+    """The solution, or the point that the solver reached if it ends in an ``excused`` error."""
     try:
-        return solve(problem, solver, tol)
+        return solve(problem, solver, tol, start=start)
     except excused as error:
         if error.solution is None:
             raise
@@ -70,10 +73,10 @@ def fit_path(
         fits = solve_path(problem, positive, kappas, solver, tol) if positive else []
     except excused:
         balls = (problem.replace(radius=radius, kappa=kappa) for kappa in kappas for radius in positive)
-        fits = [_reached(ball, solver, tol, excused) for ball in balls]
+        fits = [reached(ball, solver, tol, excused) for ball in balls]
     if len(positive) == len(radii):
         return fits
-    plain, robust = _reached(problem.replace(radius=0.0), solver, tol, SolveError), iter(fits)
+    plain, robust = reached(problem.replace(radius=0.0), solver, tol, SolveError), iter(fits)
     return [next(robust) if radius else plain for _ in kappas for radius in radii]
 
 
@@ -107,6 +110,10 @@ class Resampler:
             test = train.with_sample(X, labels[fold.test], fold.test_weights)
         radii = self.radii * fold.radius_factor
         return test, fit_path(merged(train, weights), radii, self.kappas, self.solver, self.tol, excused)
+
+    def margins(self, fold: Fold, excused: type[SolveError] = NoOptimumError) -> Vector:
+        """The margins of the rows held out (columns) under each of those solutions (lines)."""
+        return path_margins(*self.fit(fold, excused))
 
 
 def _score_fold(resampler: Resampler, scoring: Scoring, fold: Fold) -> FoldScores:
@@ -323,7 +330,7 @@ def select(
         radii=radii,
         kappas=kappas,
         norm=problem.norm,
-        scoring=judge.scorer if isinstance(judge.scorer, str) else str(scoring),
+        scoring=f"neg_{problem.loss.name}_loss" if by_loss else str(scoring),
         fold_scores=np.array([result.scores.reshape(shape) for result in results]),
         scores=scores,
         best=(winner, at_kappa[winner]),

@@ -58,11 +58,12 @@ def test_the_truth_matches_drawn_labels(name):
 
 
 def test_a_guarantee_is_narrower_than_a_hold_out_and_tiny_samples_are_refused():
-    table = coverage.study(["gaussian"], [10, 100], 3, 1, None)
-    assert table.xs(10, level="rows")["refused"].tolist() == [3, 3]
+    table = coverage.study(["gaussian"], [10, 100], 2, 1, None)
+    assert table.xs(10, level="rows")["refused"].tolist() == [2] * len(coverage.BALLS)
     large = table.xs(100, level="rows")
     assert (large["width"] < large["hold_out_width"]).all()
     assert (large["true_loss"] < large["max_loss"]).all()
+    assert large["other_coefs_hold"].mean() > 85
 
 
 def test_the_cost_is_per_candidate():

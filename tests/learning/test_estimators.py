@@ -17,6 +17,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pyomo_drlr import (
+    DRLinearSVC,
     DRLogisticRegression,
     DRLogisticRegressionCV,
     InputError,
@@ -31,7 +32,7 @@ X, y = logistic_sample(80, np.array([2.0, -1.0, 0.0, 0.5]), np.random.default_rn
 SMALL = {"radii": 4, "kappas": [2, math.inf], "cv": 3}
 
 
-@parametrize_with_checks([DRLogisticRegression(), DRLogisticRegressionCV(radii=3, cv=2)])
+@parametrize_with_checks([DRLogisticRegression(), DRLogisticRegressionCV(radii=3, cv=2), DRLinearSVC()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
