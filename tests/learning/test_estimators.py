@@ -4,16 +4,18 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 import sklearn
 from sklearn.base import clone
 from sklearn.datasets import load_iris, make_circles
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import get_scorer, log_loss
+from sklearn.metrics import get_scorer, hinge_loss, log_loss
 from sklearn.model_selection import GroupKFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pyomo_drlr import (
@@ -23,6 +25,7 @@ from pyomo_drlr import (
     InputError,
     Problem,
     audit,
+    guarantee,
     risk_bounds,
     solve,
 )
@@ -150,3 +153,72 @@ def test_the_final_fit_has_the_solver_and_tol_asked_for():
     fit = DRLogisticRegressionCV(**SMALL, solver="ipopt", tol=1e-7).fit(X, y).solution_
     assert fit.solver == "ipopt"
     assert fit.gap <= 1e-7
+
+
+def test_risk_bounds_and_guarantees_use_a_threshold():
+    model = DRLogisticRegression(0.02, 2).fit(X, y)
+    flagged = model.predict_proba(X)[:, 1] > 0.05
+    missed, alarms = np.mean(~flagged & (y > 0)), np.mean(flagged & (y < 0))
+    assert model.risk_bounds(X, y, threshold=0.05).empirical == pytest.approx(missed + alarms)
+    found = model.risk_bounds(X, y, threshold=0.05, error_costs=(2, 5))
+    assert found.empirical == pytest.approx(2 * alarms + 5 * missed)
+    usual, bound = guarantee(model.problem(X, y)), guarantee(model.problem(X, y), threshold=0.05)
+    assert bound.max_loss == usual.max_loss
+    assert usual.held_out_risk + 0.1 < bound.held_out_risk == pytest.approx(missed + alarms, abs=0.05)
+    reached = model.risk_bounds(X, y, radius=bound.max_risk_radius, threshold=0.05)
+    assert reached.worst == pytest.approx(bound.max_risk)
+
+
+def test_without_flips_the_robust_svm_is_scikit_learns_at_the_matching_penalty():
+    theirs = SVC(kernel="linear", C=0.1, tol=1e-9).fit(X, y)
+    ours = DRLinearSVC(np.linalg.norm(theirs.coef_) / (0.1 * 80), math.inf, tol=1e-9).fit(X, y)
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-3)
+    assert not hasattr(ours, "predict_proba")
+
+
+def test_a_guarantee_for_the_svm_bounds_the_hinge_loss():
+    model = DRLinearSVC().fit(X, y)
+    bound = guarantee(model.problem(X, y))
+    points, labels = logistic_sample(20_000, np.array([2.0, -1.0, 0.0, 0.5]), np.random.default_rng(1))
+    assert hinge_loss(labels, model.decision_function(points)) < bound.max_loss
+    worst = model.problem(X, y).replace(radius=bound.loss_radius).objective(model.coef_, model.intercept_)
+    assert worst == pytest.approx(bound.max_loss)
+    with pytest.raises(InputError, match="hinge"):
+        guarantee(model.problem(X, y), threshold=0.2)
+    with pytest.raises(InputError, match="hinge"):
+        model.risk_bounds(X, y, threshold=0.2)
+
+
+@pytest.mark.parametrize("model", [DRLogisticRegression(), DRLogisticRegressionCV(**SMALL), DRLinearSVC()])
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_adapting_lowers_the_cost_of_the_drifted_feature_alone(model, form):
+    model = clone(model).set_params(costs=[2, 3, math.inf, 1])
+    plain, same = clone(model).fit(form(X), y), clone(model).fit(form(X), y, adapt_to=form(X[::2]))
+    np.testing.assert_array_equal(same.coef_, plain.coef_)
+    model.fit(form(X), y, adapt_to=form(X + np.array([4, 0, 4, 0])))
+    assert model.costs_[0] < 1
+    assert model.costs_[1:].tolist() == [3, math.inf, 1]
+    assert abs(model.coef_[0, 0]) < abs(plain.coef_[0, 0]) / 2
+    assert solve(model.problem(form(X), y), "native").objective == pytest.approx(model.solution_.objective)
+
+
+def test_a_pipeline_transforms_the_rows_to_adapt_to():
+    raw, new = 100 * X + 500, 100 * X + [800, 500, 500, 500]
+    scaler, groups = StandardScaler().fit(raw), np.arange(80) // 2
+    expected = DRLogisticRegressionCV(**SMALL).fit(
+        scaler.transform(raw), y, None, groups, scaler.transform(new)
+    )
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(
+            StandardScaler(), DRLogisticRegressionCV(**SMALL), transform_input=["adapt_to"]
+        )
+        pipeline.fit(raw, y, adapt_to=new, groups=groups)
+    np.testing.assert_allclose(pipeline[-1].costs_, expected.costs_)
+    assert expected.costs_[0] < 1 == expected.costs_[1]
+
+
+def test_rows_to_adapt_to_must_have_the_same_columns():
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    for new in (frame[list("dcba")], frame.assign(label=y), frame[:0], frame * np.nan):
+        with pytest.raises(InputError, match="adapt_to"):
+            DRLogisticRegression().fit(frame, y, adapt_to=new)

@@ -18,6 +18,7 @@ from pyomo_drlr import (
     Problem,
     compare,
     cross_validate,
+    guarantee,
     reliable_radius,
     solve,
 )
@@ -141,6 +142,9 @@ def test_a_repaired_column_keeps_the_units_of_its_settings(settings):
 
 def test_bounds_and_baselines_keep_the_settings():
     problem = Problem(X, y, 0.02, KAPPA, **SETTINGS)
+    bound = guarantee(problem)
+    worst = problem.replace(radius=bound.loss_radius).objective(bound.solution.coef, bound.solution.intercept)
+    assert worst == pytest.approx(bound.max_loss)
     reliable = problem.replace(radius=reliable_radius(problem, radii=[0.001, 0.3, 3]))
     assert reliable.radius > 0.001
     assert solve(reliable, "native").objective > solve(problem, "native").objective
