@@ -20,6 +20,7 @@ from ..support.errors import InputError, SolveError
 from .adaptation import adapted
 from .classifier import LinearClassifier, LogisticClassifier
 from .evaluation import stand_in
+from .guarantees import check_threshold
 from .selection import select
 from .strays import Repairs, warn_of
 from .weights import class_weighted
@@ -137,7 +138,7 @@ class _RobustClassifier(LinearClassifier):
         from ..solvers.risk import risk_bounds
 
         problem = self._in_fitted_ball(X, y, sample_weight).replace(radius=radius)
-        fit = self.solution_
+        fit, threshold = self.solution_, check_threshold(problem, threshold).threshold
         return risk_bounds(
             problem, fit.coef, fit.intercept, solver, threshold=threshold, error_costs=error_costs
         )

@@ -18,6 +18,7 @@ from scipy.special import betaincinv, ndtri
 
 from ..core.arrays import Vector
 from ..core.decision import Decision
+from ..core.loss import log_loss
 from ..core.problem import Problem
 from ..core.results import Solution
 from ..core.risk_curve import RiskCurve
@@ -94,7 +95,7 @@ class _Predictions:
     weights: Vector
     sizes: Vector
     loss_of: Callable[[Any], Vector]
-    cutoff: float
+    decision: Decision
 
     @property
     def losses(self) -> Vector:
@@ -102,7 +103,7 @@ class _Predictions:
 
     @property
     def errors(self) -> Vector:
-        return np.where(is_right(self.margins - self.y * self.cutoff, self.y), 0.0, 1.0)
+        return np.where(is_right(self.margins - self.y * self.decision.cutoff, self.y), 0.0, 1.0)
 
     def upper(self, values: Vector, worst: float, level: float) -> float:
         """A bound at ``level`` on the mean of values between 0 and ``worst``.
@@ -144,6 +145,13 @@ def check_confidence(confidence: Any) -> float:
     if not 0.5 <= level < 1:
         raise InputError(f"confidence is a probability from 0.5 to below 1, such as 0.95, not {level:g}.")
     return level
+
+
+def check_threshold(problem: Problem, threshold: Any) -> Decision:
+    decision = Decision(threshold)
+    if decision.cutoff and problem.loss is not log_loss:
+        raise InputError(f"A threshold is a probability, which the {problem.loss.name} loss does not give.")
+    return decision
 
 
 class Evidence:
@@ -194,13 +202,14 @@ class Evidence:
 
 
 class _Resampling(Evidence):
-    """The folds of a sample that can support a guarantee. A score above ``cutoff`` predicts positive."""
+    """The folds of a sample that can support a guarantee."""
 
     def __init__(
-        self, problem: Problem, confidence: Any, groups: Any, random_state: Any, cutoff: float = 0.0
+        self, problem: Problem, confidence: Any, groups: Any, random_state: Any, threshold: Any = 0.5
     ) -> None:
         super().__init__(problem, confidence, groups, "A guarantee")
-        blocks, self.sizes, self.cutoff = self.blocks, np.zeros(problem.n_rows), cutoff
+        self.decision = check_threshold(problem, threshold)
+        blocks, self.sizes = self.blocks, np.zeros(problem.n_rows)
         self.sizes[blocks.rows] = (blocks.totals / blocks.weights.sum())[blocks.block]
         rng = generator(random_state)
         n_folds, repeats = (10, 2) if len(blocks) < 500 else (10, 1) if len(blocks) < 5000 else (5, 1)
@@ -219,7 +228,7 @@ class _Resampling(Evidence):
                 weights / weights.sum(),
                 self.sizes[rows],
                 self.problem.loss,
-                self.cutoff,
+                self.decision,
             )
             for row in margins
         ]
@@ -229,7 +238,12 @@ class _Resampling(Evidence):
         problem, rows = self.problem, np.flatnonzero(self.sizes)
         margins = problem.margins(solution.coef, solution.intercept)
         return _Predictions(
-            margins[rows], problem.y[rows], problem.weights[rows], self.sizes[rows], problem.loss, self.cutoff
+            margins[rows],
+            problem.y[rows],
+            problem.weights[rows],
+            self.sizes[rows],
+            problem.loss,
+            self.decision,
         )
 
     def max_loss(self, solution: Solution, held_out: _Predictions) -> float:
@@ -278,10 +292,9 @@ def guarantee(
     Raises:
         InputError: The sample is too small for this confidence, or the solution is not this problem's.
     """
-    decision = Decision(threshold)
-    resampling = _Resampling(problem, confidence, groups, random_state, decision.cutoff)
+    resampling = _Resampling(problem, confidence, groups, random_state, threshold)
     solution = resampling.solved(solution)
-    curve = RiskCurve(problem, solution.coef, solution.intercept - decision.cutoff)
+    curve = RiskCurve(problem, solution.coef, solution.intercept, threshold=threshold)
     (held_out,) = resampling.held_out(np.array([problem.radius]), n_jobs, progress)
     seen, one_sided = resampling.seen(solution), (1 + resampling.level) / 2
     max_loss = resampling.max_loss(solution, held_out)
@@ -301,7 +314,7 @@ def guarantee(
         effective_rows=resampling.draws,
         refits=len(resampling.folds),
         solution=solution,
-        threshold=decision.threshold,
+        threshold=resampling.decision.threshold,
     )
 
 

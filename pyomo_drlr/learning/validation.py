@@ -117,7 +117,7 @@ def _named(names: tuple[str, ...], values: Matrix) -> dict[str, Any]:
     return dict(zip(names, values.tolist(), strict=True))
 
 
-def _effective(weights: Vector) -> float:
+def _effective(weights: NDArray[Any]) -> float:
     """Kish's count of equal weights that these are worth."""
     shares = weights / weights.sum()
     return float(1 / (shares @ shares))
@@ -155,7 +155,7 @@ class _Rows:
             return self._wilson(float(hits[0]), draws, draws)
         value = min(float(weights @ hits), 1.0)
         deviations = np.bincount(self.block[among], weights * (hits - value))
-        count = value * (1 - value) / max(deviations @ deviations, 1e-300)
+        count = value * (1 - value) / max(float(deviations @ deviations), 1e-300)
         return self._wilson(value, min(count, _effective(weights)) or draws, draws)
 
     def auc(self) -> Estimate:
@@ -170,7 +170,7 @@ class _Rows:
             shares = self.weights * own / self.weights[own].sum()
             deviations += np.where(self.positive, 1, -1) * shares * (outranked - target)
             counts.append(self.draws(own))
-        variance = np.sum(np.bincount(self.block, deviations) ** 2)
+        variance = float(np.sum(np.bincount(self.block, deviations) ** 2))
         variance += ((value - 0.5) ** 2 + 1 / 12) * sum(1 / (count + 1) ** 2 for count in counts)
         # No AUC has a larger variance than a share among the rarer class's rows (Birnbaum and Klose 1957).
         return self._wilson(value, max(value * (1 - value) / variance, min(counts)), min(counts))

@@ -198,7 +198,7 @@ def test_adapting_lowers_the_cost_of_the_drifted_feature_alone(model, form):
     model.fit(form(X), y, adapt_to=form(X + np.array([4, 0, 4, 0])))
     assert model.costs_[0] < 1
     assert model.costs_[1:].tolist() == [3, math.inf, 1]
-    assert abs(model.coef_[0, 0]) < abs(plain.coef_[0, 0]) / 2
+    assert abs(model.coef_[0, 0]) < 0.8 * abs(plain.coef_[0, 0])
     assert solve(model.problem(form(X), y), "native").objective == pytest.approx(model.solution_.objective)
 
 

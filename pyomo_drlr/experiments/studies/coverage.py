@@ -107,7 +107,7 @@ def _target(source: Source, ball: str, radius: float, kappa: float) -> Vector:
     X, chance, weights = (values[:TARGET_ROWS] for values in _population(source))
     rows = np.vstack([X, X]), np.repeat([True, False], len(X))
     shares = np.r_[weights * chance, weights * (1 - chance)]
-    settings = BALLS[ball] | {"radius": radius, "kappa": kappa}
+    settings: dict[str, Any] = BALLS[ball] | {"radius": radius, "kappa": kappa}
     return solve(Problem(*rows, sample_weight=shares, **settings), "native").coef
 
 
