@@ -74,7 +74,8 @@ def for_coefficients(
         objective = math.inf
     elif problem.constraints and dual is not None and dual.multipliers is not None:
         missed = problem.constraints.violations(primal.coef)
-        objective += float(missed @ np.abs(dual.multipliers[: len(missed)]))
+        general = len(problem.constraints.A)  # the last lines, since bounds are met exactly
+        objective += float(missed[::-1][:general] @ np.abs(dual.multipliers[::-1][:general]))
     return replace(certificate, objective=objective, lam=primal.lam)
 
 
@@ -99,7 +100,7 @@ def _lower_bound(terms: DualTerms, pinned: Indices, allowance: float, enough: fl
         targets = np.where(exact, 0.0, (sums if terms.dual.sums is None else terms.dual.sums)[pinned])
         ends = (0, int(problem.fit_intercept))  # the intercept's equality is exact, with the target 0
         wanted = np.pad(targets, ends), np.pad(np.where(exact, 0.0, allowance), ends)
-        correction = correct(terms.columns(pinned), terms.signs, masses, *wanted, enough)
+        correction = correct(terms.columns(pinned), terms.signs, masses, *wanted, enough, terms.n_general)
     elif problem.fit_intercept:
         correction = balance(terms.signs, masses, count)
     if correction is None:  # no mass at all is always feasible

@@ -135,14 +135,14 @@ class Constraints:
         return Constraints(self.lower[columns], self.upper[columns], self.A[:, columns], self.lb, self.ub)
 
     def extended(self, inequalities: Matrix) -> Constraints:
-        """With further, unbounded variables, and the constraints ``inequalities`` @ all variables >= 0."""
+        """With further, unbounded variables, and ``inequalities`` @ all variables >= 0 in front of A."""
         count, more = len(inequalities), inequalities.shape[1] - len(self.lower)
         return Constraints(
             np.pad(self.lower, (0, more), constant_values=-np.inf),
             np.pad(self.upper, (0, more), constant_values=np.inf),
-            np.vstack([np.pad(self.A, ((0, 0), (0, more))), inequalities]),
-            np.append(self.lb, np.zeros(count)),
-            np.append(self.ub, np.full(count, np.inf)),
+            np.vstack([inequalities, np.pad(self.A, ((0, 0), (0, more)))]),
+            np.append(np.zeros(count), self.lb),
+            np.append(np.full(count, np.inf), self.ub),
         )
 
     def directions(self) -> Constraints:

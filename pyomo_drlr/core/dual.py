@@ -57,6 +57,7 @@ class DualTerms:
 
     Attributes:
         free: The columns whose sums must be exactly 0, apart from the intercept's.
+        n_general: The number of the user's linear constraints, which are the last lines.
         n_columns: The number of columns, which are the features and any auxiliary variables.
     """
 
@@ -82,6 +83,7 @@ class DualTerms:
                 np.append(signs, np.ones(lines.shape[1])),
                 np.hstack([self.masses, lines]),
             )
+        self.n_general = len(problem.constraints.A) if problem.constraints and self.constraints else 0
         metric = problem.ball.metric
         free = (
             metric.immovable

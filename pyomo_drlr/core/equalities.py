@@ -66,23 +66,35 @@ def balance(signs: Vector, masses: Matrix, count: int) -> Correction:
 
 
 def correct(
-    matrix: Matrix, signs: Vector, masses: Matrix, targets: Vector, allowances: Vector, enough: float
+    matrix: Matrix,
+    signs: Vector,
+    masses: Matrix,
+    targets: Vector,
+    allowances: Vector,
+    enough: float,
+    n_loose: int,
 ) -> Correction | None:
     """Meet the equalities for v = signs * (masses[0] - masses[1]), or return None if that cannot be proved.
 
     A column with a positive allowance is excused if it is a combination of the others, up to a remainder so
     small that the rounding of its sum is within that allowance. A ``rest`` above ``enough`` is worth the cost
-    of orthogonal columns.
+    of orthogonal columns. The last ``n_loose`` rows need not share the others' exact dependences.
     """
     with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, OverflowError):
-        return _correct(matrix, signs, masses.copy(), targets, allowances, enough)
+        return _correct(matrix, signs, masses.copy(), targets, allowances, enough, n_loose)
     return None
 
 
 def _correct(
-    matrix: Matrix, signs: Vector, masses: Matrix, targets: Vector, allowances: Vector, enough: float
+    matrix: Matrix,
+    signs: Vector,
+    masses: Matrix,
+    targets: Vector,
+    allowances: Vector,
+    enough: float,
+    n_loose: int,
 ) -> Correction | None:
-    deviations, basis = np.abs(targets), None
+    deviations, basis, loose = np.abs(targets), None, np.arange(len(signs))[::-1] < n_loose
     for _ in range(MOST_ROUNDS):
         if basis is None:
             rows = np.flatnonzero(masses.any(axis=0))
@@ -93,7 +105,9 @@ def _correct(
             if len(columns) > MOST_COLUMNS:
                 return None
             kept = kept if len(columns) == len(targets) else kept[:, columns]
-            basis = _Basis.of(kept, masses[:, rows].sum(axis=0), targets[columns], allowances[columns])
+            basis = _Basis.of(
+                kept, masses[:, rows].sum(axis=0), targets[columns], allowances[columns], loose[rows]
+            )
             if basis is None:
                 return None
         part = masses[:, rows]
@@ -126,12 +140,18 @@ class _Basis:
         self.orthogonal = False
 
     @classmethod
-    def of(cls, matrix: Matrix, sizes: Vector, targets: Vector, allowances: Vector) -> _Basis | None:
+    def of(
+        cls, matrix: Matrix, sizes: Vector, targets: Vector, allowances: Vector, loose: Mask
+    ) -> _Basis | None:
         """None if some column is neither independent, nor implied by the others, nor excused."""
         basis, pending, exact = cls(matrix, sizes, targets), np.arange(len(targets)), allowances == 0
+        basis._choose_independent(pending[exact])
+        if len(basis.independent) < np.count_nonzero(exact):
+            basis.independent = basis.independent[:0]
+            pending = np.setdiff1d(pending, basis._implied(pending[exact], loose))
         for _ in range(MOST_PASSES):
             for group in (pending[exact[pending]], pending[~exact[pending]]):  # exact ones cannot be excused
-                basis._choose_independent(group)
+                basis._choose_independent(np.setdiff1d(group, basis.independent))
             pending = np.setdiff1d(pending, basis.independent)
             if len(pending):
                 pending = basis._reduce(pending, allowances)
@@ -162,14 +182,7 @@ class _Basis:
 
     def _reduce(self, pending: Indices, allowances: Vector) -> Indices:
         """Subtract the independent columns from the others. Returns those that still need an equality."""
-        reduced = self.transform[:, pending] - self.transform[:, self.independent] @ self._regress(pending)
-        exact = np.flatnonzero(allowances[pending] == 0)
-        implied = np.zeros(len(pending), dtype=bool)
-        implied[exact] = self._implied(reduced[:, exact]) if len(exact) else False
-        pending, reduced = pending[~implied], reduced[:, ~implied]
-        if not len(pending):
-            return pending
-        self._replace(pending, reduced)
+        self._replace(pending, self._reduced(pending))
         errors = sum_error(len(self.sizes)) * (self.sizes @ np.abs(self.columns[:, pending]))
         return pending[errors >= allowances[pending]]
 
@@ -186,15 +199,31 @@ class _Basis:
         )
         self.orthogonal = True
 
-    def _implied(self, combinations: Matrix) -> Mask:
-        """Which columns are exact combinations of independent ones whose targets are 0."""
-        rows = np.arange(len(self.sizes))
-        if not self.original_targets.any() and _count_distinct(self.original, rows) == len(self.independent):
-            return np.ones(combinations.shape[1], dtype=bool)  # those columns span every column on these rows
-        whole = np.round(combinations * DENOMINATOR)
-        return ~exact_product(self.original, whole).any(axis=0) & ~whole[self.original_targets != 0].any(
-            axis=0
-        )
+    def _implied(self, exact: Indices, loose: Mask) -> Indices:
+        """Those of the exact columns that are exact combinations of others. The weights play no part in that.
+
+        Some combinations vanish except on the ``loose`` rows. They replace their columns, and no more of them
+        can be independent than there are such rows.
+        """
+        plain = _Basis(self.original, 1.0 * ~loose, self.original_targets)
+        plain._choose_independent(exact)
+        others = np.setdiff1d(exact, plain.independent)
+        if not loose.any() and _count_distinct(self.original[:, exact]) == len(plain.independent):
+            return others  # the independent columns span every column on so few rows
+        whole = np.round(plain._reduced(others) * DENOMINATOR)
+        remainders = exact_product(self.original, whole) != 0
+        vanishing, left = ~remainders[~loose].any(axis=0), remainders[loose].any(axis=0)
+        if not (rest := vanishing & left).any():
+            return others[vanishing]
+        self._replace(others[rest], whole[:, rest])
+        on_loose = _Basis(self.columns[loose], np.ones(np.count_nonzero(loose)), self.original_targets)
+        on_loose._choose_independent(others[rest])
+        spanned = len(on_loose.independent) == np.count_nonzero(remainders[:, rest].any(axis=1))
+        return np.setdiff1d(others[vanishing], on_loose.independent if spanned else others[rest])
+
+    def _reduced(self, columns: Indices) -> Matrix:
+        """These columns of T, less their least-squares fit by the independent ones."""
+        return self.transform[:, columns] - self.transform[:, self.independent] @ self._regress(columns)
 
     def _residuals(self, terms: Vector) -> tuple[Vector, Vector, Vector]:
         """What each sum lacks of its target, a bound on the rounding of that, and the size of its terms."""
@@ -245,8 +274,9 @@ class _Basis:
         return rest, deviations
 
 
-def _count_distinct(matrix: Matrix, rows: Indices) -> int:
+def _count_distinct(matrix: Matrix) -> int:
     """At least the number of distinct rows. Equal hashes are not taken on trust."""
+    rows = np.arange(matrix.shape[0])
     number, first = distinct_rows(matrix, np.ones(len(rows)), rows)
     if len(first) > matrix.shape[1]:
         return len(first)

@@ -43,7 +43,7 @@ def test_an_exact_correction_is_as_small_as_claimed(seed):
     terms = rng.standard_normal(12)
     terms -= 0.999 * basis @ (basis.T @ terms)
     found = correct(
-        matrix, np.sign(terms), np.array([abs(terms), 0 * terms]), np.zeros(2), np.zeros(2), 1e-12
+        matrix, np.sign(terms), np.array([abs(terms), 0 * terms]), np.zeros(2), np.zeros(2), 1e-12, 0
     )
     A, v = as_fractions(matrix), as_fractions(np.sign(terms) * found.masses[0])
     ((a, b), (c, d)), (r, s) = A.T * abs(v) @ A, A.T @ v

@@ -36,6 +36,7 @@ class Design:
     """
 
     basis: Matrix = None
+    may_borrow = True  # whether a large dense X may stand in for Z
 
     def __init__(self, problem: Problem) -> None:
         X, self.y, self.weights = problem.X, problem.y, problem.weights
@@ -66,7 +67,7 @@ class Design:
         if self.intercept:
             some = np.sort(X[:: 1 + self.n_rows // CENTRE_ROWS], axis=0)
             self.centre = some[len(some) // 2, self.columns]
-        if X.size > COPIED_CELLS and NARROW < self.n < self.n_rows:
+        if self.may_borrow and X.size > COPIED_CELLS and NARROW < self.n < self.n_rows:
             return _Uncopied(X, self)
         Z = np.ones((self.n_rows, self.width), order="F")
         np.subtract(X if self.n == X.shape[1] else X[:, self.columns], self.centre, out=Z[:, : self.n])

@@ -19,7 +19,7 @@ from ...core.arrays import Indices, Matrix, Vector
 from ...core.categories import Copies, extremes
 from ...core.dual import DualPoint, extended_constraints
 from ...core.operator import DataOperator
-from ...core.problem import Problem
+from ...core.problem import Evaluation, Problem
 from .design import ConditionedDesign, Design
 from .direct import by_columns
 from .envelope import Envelope
@@ -27,13 +27,13 @@ from .hessian import CoefficientHessian, Solve
 from .inequalities import Block
 from .margins import LEAST_CURVATURE
 from .program import Start, TrainingProgram
+from .region import Region
 
 SPARE_BUDGET = 2.0  # a round starts with the copies that this multiple of the radius would buy
-SLACK_COPY = 0.3  # a copy is dropped if its loss, less its price, is this far below its row's worst
+SLACK_COPY = 1.0  # a copy is dropped if its loss, less its price, is this far below its row's worst
+MOST_COPIES_PER_ROW, FEW_COPIES = 6, 2000
 ENOUGH_PROGRESS = 0.3  # a round ends when its own gap is this share of what the missing copies add
-# Adding a constant to all of a category's coefficients changes nothing, so the Newton matrix is singular.
-# This share of its diagonal is added, which shortens steps and leaves the optimum where it is.
-PROXIMAL = 1e-9
+PROXIMAL_WEIGHT = 0.01  # as a share of the gap at which a round starts
 
 
 def worst_copies(
@@ -52,7 +52,7 @@ def worst_copies(
     assert knapsack.rows is not None and knapsack.options is not None
     price = knapsack.price(SPARE_BUDGET * problem.radius)
     bought = knapsack.gains >= price * knapsack.costs
-    values = problem.loss(after) - (knapsack.price(problem.radius) if lam is None else lam) * costs
+    values = problem.loss(after) - (knapsack.price(problem.radius) if lam is None else max(lam, 0.0)) * costs
     worst = np.nan_to_num(values, nan=-np.inf).argmax(axis=1)
     rows = np.append(knapsack.rows[bought], np.flatnonzero(worst))
     sides, lengths = np.divmod(np.append(knapsack.options[bought], worst[worst > 0]), count + 1)
@@ -94,11 +94,11 @@ class CopyRows:
         self.mean_loss = self.lam = self._lam_step = 0.0
         self.solve: Solve | None = None
 
-    def _differences(self, values: Vector, lam: float) -> Matrix:
+    def differences(self, values: Vector, lam: float) -> Matrix:
         return values[self.slots] - values[self.attacked] - lam * self.costs
 
     def pieces(self) -> Matrix:
-        return self._differences(self.losses, self.lam)
+        return self.differences(self.losses, self.lam)
 
     def shares(self, of_pieces: Matrix) -> Vector:
         """Each copy's part of its row's weight, from the pieces' multipliers. The row keeps the rest."""
@@ -137,9 +137,6 @@ class CopyRows:
             gradients = np.column_stack([data.matrix[used] * self.p[used, None], self.copies.costs[used]])
             gradients -= (means @ gradients)[owners]
             gram += DataOperator(gradients).gram(weights)
-        gram.flat[:: len(gram) + 1] += PROXIMAL * np.append(
-            self.design.data.column_norms**2 / len(self.p), 0.0
-        )
         self.solve = by_columns(self.design, gram, form)
         return self.solve
 
@@ -148,7 +145,7 @@ class CopyRows:
         return shares * self.p, float(shares @ self.copies.costs)
 
     def linearised(self, margin_step: Vector, lam_step: float) -> Matrix:
-        return self._differences(-self.p * margin_step, lam_step)
+        return self.differences(-self.p * margin_step, lam_step)
 
     def set_direction(self, margin_step: Vector, lam_step: float) -> float:
         self.margin_step, self._lam_step = margin_step, lam_step
@@ -169,7 +166,7 @@ class CopyRows:
         beyond = self._trial - self.losses + length * self.p * self.margin_step
         excess = float(self.weights @ beyond[: self.count])
         return (
-            excess + self.envelope.try_step(length, self._differences(beyond, 0.0))
+            excess + self.envelope.try_step(length, self.differences(beyond, 0.0))
             if self.envelope
             else excess
         )
@@ -185,9 +182,10 @@ class CopyRows:
         return _Multipliers(self, self.solve, shares, shares * self.loss.multiplier(self.losses))
 
     def active_copies(self) -> Copies:
-        """The attacked copies that are not slack."""
+        """The attacked copies: all while they are few, since dropped ones tend to return. Else the tight ones."""
         pieces = self.pieces()
-        kept = np.unique(self.slots[pieces > np.maximum(pieces.max(axis=0), 0.0) - SLACK_COPY])
+        few = len(self.margins) < MOST_COPIES_PER_ROW * self.count + FEW_COPIES
+        kept = np.unique(self.slots[few | (pieces > np.maximum(pieces.max(axis=0), 0.0) - SLACK_COPY)])
         return Copies(*(values[kept] for values in vars(self.copies).values()))
 
 
@@ -215,35 +213,97 @@ class _Multipliers:
         return DualPoint(p, 0 * p, sums, multipliers, copies, shares / self.rows.weights[copies.rows])
 
 
+class _StoredDesign(Design):
+    may_borrow = False  # the Newton matrix needs the rows themselves
+
+
+class _ProximalRegion(Region):
+    """Adds weights * (beta - centre)^2 / 2 to the objective, which holds a round near the best point so far."""
+
+    def __init__(self, region: Region, weights: Vector) -> None:
+        super().__init__(region.norm, region.linear)
+        self.weights = weights
+        self.offset, self.step = np.zeros((2, len(weights)))
+
+    def hessian(self, width: int) -> CoefficientHessian:
+        own = CoefficientHessian.zeros(width)
+        own.diagonal[: len(self.weights)] = self.weights
+        return super().hessian(width) + own
+
+    def right_side(self) -> tuple[Vector, float]:
+        on_beta, on_lam = super().right_side()
+        return on_beta - self.weights * self.offset, on_lam
+
+    def set_direction(self, beta: Vector, lam: float) -> None:
+        super().set_direction(beta, lam)
+        self.step = beta
+
+    def take_step(self, length: float) -> None:
+        super().take_step(length)
+        self.offset = self.offset + length * self.step
+
+    def product(self, first: Vector, second: Vector) -> float:
+        return float((self.weights * first) @ second)
+
+
 class LevelProgram(TrainingProgram):
-    """One round, on a problem whose rows all have weight."""
+    """One round, on a problem whose rows all have weight. It starts at ``centre``, and is drawn towards it."""
 
     rows: CopyRows
+    region: _ProximalRegion
 
     def __init__(
-        self, problem: Problem, copies: Copies, coef: Vector, intercept: float, error: float, cautious: bool
+        self, problem: Problem, copies: Copies, centre: Evaluation, error: float, cautious: bool
     ) -> None:
-        relaxed = problem.relaxation(
-            copies.matrix(problem.ball.categories, problem.X).toarray(),
-            copies.signs,
-            extended_constraints(problem),
+        categories = problem.ball.categories
+        self.X = copies.matrix(categories, problem.X)
+        design = (ConditionedDesign if cautious else _StoredDesign)(
+            problem.relaxation(self.X.toarray(), copies.signs, extended_constraints(problem))
         )
-        design = (ConditionedDesign if cautious else Design)(relaxed)
         rows = CopyRows(design, problem, copies)
-        rows.lam = problem.evaluate(coef, intercept).lam
-        theta = design.theta(np.concatenate([coef, *extremes(problem.ball.categories, coef)]), intercept)
+        rows.lam = centre.lam
+        theta = design.theta(
+            np.concatenate([centre.coef, *extremes(categories, centre.coef)]), centre.intercept
+        )
         super().__init__(rows, problem, Start(theta, error), cautious)
-        self.missing = np.inf
+        numeric = np.setdiff1d(
+            np.arange(problem.n_features), [j for category in categories for j in category.columns]
+        )
+        self.region = _ProximalRegion(
+            self.region, PROXIMAL_WEIGHT * error * ~np.isin(design.columns, numeric)
+        )
+        self.missing = self.relaxed = np.inf
+
+    def direction(self) -> float:
+        return super().direction() + self.region.product(self.region.step, self.region.step)
+
+    def slope(self) -> tuple[float, float]:
+        slope, curvature = super().slope()
+        return slope + self.region.product(self.region.offset, self.region.step), curvature
+
+    def try_step(self, length: float) -> float:
+        return (
+            super().try_step(length) + self.region.product(self.region.step, self.region.step) * length**2 / 2
+        )
 
     def coefficients(self) -> tuple[Vector, float]:
         coef, intercept = super().coefficients()
         return coef[: self.problem.n_features], intercept
 
     def is_outgrown(self, estimate: float, tol: float) -> bool:
-        problem, rows, (coef, intercept) = self.problem, self.rows, self.coefficients()
+        problem, rows, (coef, intercept), lam = (
+            self.problem,
+            self.rows,
+            self.coefficients(),
+            max(self.lam, 0.0),
+        )
         after, costs, _ = problem.options(coef, problem.margins(coef, intercept))
-        worst = np.fmax.reduce(problem.loss(after) - self.lam * costs, axis=1)
-        worst -= rows.losses[: rows.count]
-        worst[rows.attacked] -= np.maximum(rows.pieces().max(axis=0), 0.0)
-        self.missing = float(problem.weights @ np.maximum(worst, 0.0))
-        return self.missing > tol / 2 and estimate < ENOUGH_PROGRESS * self.missing
+        # The variables for the lowest and highest parts may not have settled, so the true ones are used.
+        tight = np.concatenate([coef, *extremes(problem.ball.categories, coef)])
+        losses = problem.loss(rows.copies.signs * (self.X @ tight + intercept))
+        added = problem.weights[rows.attacked] @ np.maximum(rows.differences(losses, lam).max(axis=0), 0.0)
+        self.relaxed = float(problem.weights @ losses[: rows.count] + added + lam * problem.radius)
+        worst = problem.weights @ np.fmax.reduce(problem.loss(after) - lam * costs, axis=1)
+        self.missing = float(worst + lam * problem.radius - self.relaxed)
+        held_back = self.missing + self.region.product(self.region.offset, self.region.offset)
+        return held_back > tol / 2 and estimate + self.region.price() / 3 < ENOUGH_PROGRESS * held_back

@@ -26,6 +26,8 @@ WARM_STEPS = 30  # a warm start that needs more was a bad one, and the method st
 FAST_STEPS = 60  # a cold start that needs more is in a cycle or jammed, and the cautious method takes over
 # The cautious method conditions the columns if that takes at most this many multiplications, a few seconds.
 CONDITIONING_WORK = 3e9
+MOST_FAILED_ROUNDS = 4
+SHARES_OF_THE_WAY = (1.0, 0.4, 0.1)
 ROUGH_TOL = 1e-3  # of a fit that is only a start
 MOST_EXACT_COLUMNS = 3000  # up to which it factors by columns even on wide data
 # Under the 1-norm on the coefficients, from this many columns a growing set of them is solved in their place.
@@ -147,25 +149,34 @@ def _by_rounds(problem: Problem, guess: starts.Guess | None, limits: Limits) -> 
             NewtonSolver(Design(numeric)), numeric, None, replace(limits, tol=ROUGH_TOL, tee=False)
         )
         guess = starts.Guess(rough.coef, rough.intercept, math.inf, COLD_MU / 10)
-    coef, intercept, error = guess.coef, guess.intercept, min(max(guess.error, ROUGH_TOL), COLD_MU)
-    used, cautious, copies = 0, False, worst_copies(problem, coef, intercept, None, None)
+    centre, error = problem.evaluate(guess.coef, guess.intercept), min(max(guess.error, ROUGH_TOL), COLD_MU)
+    copies = worst_copies(problem, centre.coef, centre.intercept, None, None)
+    used, failures, checked = 0, 0, []
     while True:
-        program = LevelProgram(problem, copies, coef, intercept, error, cautious)
-        steps = limits.steps - used if cautious else min(FAST_STEPS, limits.steps - used)
-        found = run(program, problem, replace(limits, steps=steps))
+        program = LevelProgram(problem, copies, centre, error, cautious=failures > 1)
+        found = run(program, problem, replace(limits, steps=min(FAST_STEPS, limits.steps - used)))
         used += found.iterations or 0
         if limits.tee:
-            print(
-                f"round of {len(copies.rows) - problem.n_rows} copies: missing ones add {program.missing:.1e}"
-            )
+            print(f"round of {len(copies.rows) - problem.n_rows} copies: missing {program.missing:.1e}")
         if found.termination != OUTGROWN:
-            if found.converged or cautious or used >= limits.steps or time.perf_counter() > limits.deadline:
-                return replace(found, iterations=used)
-            cautious, error = True, COLD_MU
-            continue
+            checked.append(found)
+            failures += 1
+            if (
+                found.converged
+                or failures > MOST_FAILED_ROUNDS
+                or used >= limits.steps
+                or time.perf_counter() > limits.deadline
+            ):
+                return replace(min(checked, key=gap_of), termination=found.termination, iterations=used)
+        # A relaxation's optimum can be far off. The next round starts from the best point on the way to it.
         copies = worst_copies(problem, found.coef, found.intercept, program.lam, program.rows.active_copies())
-        coef, intercept, error = (
-            found.coef,
-            found.intercept,
-            min(max(program.missing, starts.LEAST_ERROR), COLD_MU),
-        )
+        coef, intercept = found.coef - centre.coef, found.intercept - centre.intercept
+        points = [
+            problem.evaluate(centre.coef + s * coef, centre.intercept + s * intercept)
+            for s in SHARES_OF_THE_WAY
+        ]
+        best = min(*points, centre, key=lambda point: point.objective)
+        if best is not points[0]:
+            copies = worst_copies(problem, best.coef, best.intercept, None, copies)
+        promised = abs(best.objective - program.relaxed) + (centre.objective - best.objective) / 3
+        centre, error = best, min(max(promised / 3, error / 30, limits.tol / 10), error)
