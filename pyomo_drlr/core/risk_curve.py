@@ -158,6 +158,14 @@ class RiskCurve(Displayed):
         """R_min of (10b): the lowest error rate of any distribution within each radius of the sample."""
         return _like(np.interp(_checked("radius", radii, math.inf, "at least 0"), *self._best))
 
+    def slope(self, radius: float, case: Literal["worst", "best"]) -> float:
+        """How fast the bound moves away from the sample's rate just beyond this radius: the LP's lambda."""
+        radii, errors = self._worst if case == "worst" else self._best
+        end = int(np.searchsorted(radii, radius, side="right"))
+        if end == len(radii):
+            return 0.0
+        return abs(float(errors[end] - errors[end - 1])) / float(radii[end] - radii[end - 1])
+
     def bounds(self, radius: float) -> RiskBounds:
         """Both bounds at one radius, with the false positives and the false negatives apart."""
         best, worst, apart = self.best(radius), self.worst(radius), {}

@@ -8,6 +8,7 @@ import numpy as np
 import pyomo.core as pyo
 from numpy.typing import ArrayLike
 
+from ..core.arrays import Indices, Matrix, Vector
 from ..core.boundary import Boundary
 from ..core.decision import Decision
 from ..core.problem import Problem
@@ -27,6 +28,7 @@ _PLAIN_RADII = 1e-3, 10.0
 # How far, in that unit, the radius of a built model may be moved before those tolerances show in the optimum.
 # The lower end matters only for a unit above 1, which has shrunk the distances too.
 _SWEEP = 1e-4, 1e3
+_TIE = 1e-6  # the relative error in lambda that a starting basis allows for
 
 
 def build_risk_model(
@@ -47,8 +49,11 @@ def build_risk_model(
     return risk_model(Boundary(problem, coef, intercept, Decision(threshold, error_costs)), bound)
 
 
-def risk_model(boundary: Boundary, bound: Bound, cost_unit: float = 1.0) -> Model:
-    """``build_risk_model`` from distances that are at hand, with the costs of errors in this unit."""
+def risk_model(boundary: Boundary, bound: Bound, cost_unit: float = 1.0, start: float | None = None) -> Model:
+    """``build_risk_model`` from distances that are at hand, with the costs of errors in this unit.
+
+    With ``start``, a guess at the bound's slope in the radius, it also holds a basis for HiGHS to start at.
+    """
     problem = boundary.problem
     if bound not in BOUNDS:
         raise InputError(f"bound must be 'worst' or 'best', not {bound!r}.")
@@ -60,10 +65,10 @@ def risk_model(boundary: Boundary, bound: Bound, cost_unit: float = 1.0) -> Mode
     farthest = FARTHEST * problem.radius
     # At radius 0 lambda is free, so only the signs matter.
     distances = boundary.distances.clip(max=farthest) / unit if problem.radius else 1.0
-    d = (sign * np.sign(boundary.clearances) * distances).tolist()
+    signed = sign * np.sign(boundary.clearances) * distances
     # The best case gains the cost of a row's own error by putting it right, whichever way.
     own, flipped = (boundary.decision.cost_if_wrong(y) / cost_unit for y in (problem.y, -sign * problem.y))
-    cost, flipped_cost, y = own.tolist(), flipped.tolist(), problem.y.tolist()
+    d, cost, flipped_cost, y = signed.tolist(), own.tolist(), flipped.tolist(), problem.y.tolist()
     flippable = (problem.ball.flip_costs(problem.y) <= farthest) & (problem.weights > 0)
 
     with exclusive():
@@ -103,4 +108,33 @@ def risk_model(boundary: Boundary, bound: Bound, cost_unit: float = 1.0) -> Mode
             model.objective = pyo.Objective(
                 expr=all_wrong - total, sense=pyo.maximize, doc="(10b): the smallest"
             )
+        if start is not None:
+            flips = np.minimum(problem.ball.flip_costs(problem.y), farthest) / unit
+            values = np.array([0 * own, own, np.where(flippable, flipped, -np.inf)])
+            prices = np.array([0 * own, signed.clip(min=0), flips - signed.clip(max=0)])
+            lam, budget = start * unit / cost_unit, problem.radius / unit
+            _add_basis(model, d, *_choices(values, prices, problem.weights, budget, lam))
     return model
+
+
+def _choices(values: Matrix, prices: Matrix, weights: Vector, budget: float, lam: float) -> tuple[Any, Any]:
+    """Each row's (columns) best option (lines) at this lambda, with ties settled so as to spend the budget.
+
+    There are two answers, which differ in the one row, if any, on which the budget runs out.
+    """
+    lam, rows = max(lam, _TIE**2 / budget), np.arange(len(weights))
+    cheap, dear = ((values - lam * (1 + shift) * prices).argmax(axis=0) for shift in (_TIE, -_TIE))
+    extra = weights * (prices[dear, rows] - prices[cheap, rows])
+    last = np.searchsorted(np.cumsum(extra), budget - weights @ prices[cheap, rows], side="right")
+    return np.where(rows < last, dear, cheap), np.where(rows <= last, dear, cheap)
+
+
+def _add_basis(model: Model, d: list[float], first: Indices, second: Indices) -> None:
+    """List what is at its bound, in the suffix ``nonbasic``, if rows stay (0), cross (1) or flip (2)."""
+    options = model.s, model.label_kept, model.component("label_flipped")
+    held = [options[choice][i] for i in model.rows for choice in {first[i], second[i]}]
+    held += [(model.r_bound if d[i] > 0 else model.r)[i] for i in model.rows]
+    held += [(model.t_bound if d[i] < 0 else model.t)[i] for i in getattr(model, "flippable", ())]
+    held += [model.lam] * bool((first == second).all())
+    model.nonbasic = pyo.Suffix(datatype=None)
+    model.nonbasic.update((part, True) for part in held)

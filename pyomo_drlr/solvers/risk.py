@@ -17,6 +17,9 @@ from ..support.errors import InputError, SolveError
 
 _ROUNDING = 1e-13
 _AGREEMENT = 1e-5  # looser than the default tolerances of any LP solver
+# From this many rows HiGHS starts at the closed form's basis. From nothing it takes a pivot for each row,
+# and each pivot touches every row. It still proves the optimum itself, and pivots away from a wrong start.
+WARM_START_ROWS = 2000
 
 
 def risk_bounds(
@@ -65,10 +68,13 @@ def risk_bounds(
     backend = Backend(solver, options, tee)
     exact, found = {"worst": closed.worst, "best": closed.best}, {}
     top = max(closed.error_costs)  # the unit of cost, to suit the solver's tolerances
+    warm = backend.is_a("highs") and problem.n_rows >= WARM_START_ROWS and problem.radius > 0
     for bound in BOUNDS:
         with exclusive():
             with stopwatch.phase("build"):
-                model = risk_model(curve.boundary, bound, top)
+                model = risk_model(
+                    curve.boundary, bound, top, curve.slope(problem.radius, bound) if warm else None
+                )
             stop = backend.solve(model, risk_options(backend, problem), time_limit, stopwatch)
             found[bound] = top * model.objective() if stop.converged else math.nan
         if not abs(found[bound] - exact[bound]) <= _AGREEMENT * top:

@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pyomo_drlr import InputError, Problem, SolveError, build_risk_model, risk_bounds
+from pyomo_drlr import InputError, Problem, RiskCurve, SolveError, build_risk_model, risk_bounds
 from pyomo_drlr.formulations import risk_lp
 from pyomo_drlr.formulations.risk_lp import risk_model
+from pyomo_drlr.solvers import risk
+from pyomo_drlr.solvers.backend import Backend
 from tests.pyomo_support import log_until_ctrl_c, needs_cbc, needs_glpk, needs_scip, noisy
 
 COEF = np.array([-1.0, 0.5, 2.0])
@@ -111,3 +113,38 @@ def test_a_solvers_tolerance_never_narrows_the_range(error, monkeypatch):
     found, exact = risk_bounds(noisy(), COEF), risk_bounds(noisy(), COEF, solver="native")
     assert found.best <= exact.best
     assert found.worst >= exact.worst
+
+
+@pytest.fixture
+def pivots(monkeypatch):
+    """The pivots of each LP, with the warm start on at any size."""
+    counts, solve = [], Backend.solve
+
+    def counted(*arguments):
+        stop = solve(*arguments)
+        counts.append(stop.iterations)
+        return stop
+
+    monkeypatch.setattr(Backend, "solve", counted)
+    monkeypatch.setattr(risk, "WARM_START_ROWS", 0)
+    return counts
+
+
+@pytest.mark.parametrize("error_costs", [(1, 1), (1, 5), (3, 0)])
+@pytest.mark.parametrize("kappa", [0.05, 2, math.inf, {0: 0.3, 1: math.inf}])
+@pytest.mark.parametrize("radius", [1e-5, 0.01, 0.3, 50])
+def test_the_warm_start_leaves_highs_next_to_no_pivots(radius, kappa, error_costs, pivots):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(150, 3)).round(1), rng.integers(0, 3, 150)
+    problem = Problem(X, (X @ COEF + rng.logistic(size=150) > 0) * 1, radius, kappa, sample_weight=weights)
+    lp, exact = (risk_bounds(problem, COEF, 0, name, error_costs=error_costs) for name in ("highs", "native"))
+    assert (lp.best, lp.worst) == pytest.approx((exact.best, exact.worst), abs=1e-9)
+    assert max(pivots) <= 3
+
+
+@pytest.mark.parametrize("wrong", [0.0, 0.3, 40.0])
+def test_highs_finds_the_optimum_from_a_wrong_start(wrong, pivots, monkeypatch):
+    monkeypatch.setattr(RiskCurve, "slope", lambda *_: wrong)
+    lp, exact = risk_bounds(noisy(), COEF), risk_bounds(noisy(), COEF, solver="native")
+    assert (lp.best, lp.worst) == pytest.approx((exact.best, exact.worst), abs=1e-9)
+    assert max(pivots) > 0

@@ -33,6 +33,22 @@ def _show(stream: TextIO, event: Any) -> None:
     stream.write(event.message)
 
 
+def _basis(program: Program, nonbasic: Any) -> highspy.HighsBasis:
+    """The simplex method's start, from a suffix that lists the variables and constraints at their bounds."""
+    held, basis, status = set(map(id, nonbasic)), highspy.HighsBasis(), highspy.HighsBasisStatus
+    basis.col_status, basis.row_status = (
+        [
+            status.kBasic if id(part) not in held else status.kLower if bounded else status.kUpper
+            for part, bounded in zip(parts, np.isfinite(bounds[0]).tolist(), strict=True)
+        ]
+        for parts, bounds in (
+            (program.variables, program.variable_bounds),
+            (program.constraints, program.row_bounds),
+        )
+    )
+    return basis
+
+
 class Highs(ProgramSolver):
     name = "highs"
 
@@ -75,6 +91,8 @@ class Highs(ProgramSolver):
             for callback in (highs.cbSimplexInterrupt, highs.cbIpmInterrupt, highs.cbMipInterrupt):
                 callback.subscribe(lambda event: event.interrupt(bool(signals)))
             highs.passModel(prepared)
+            if (nonbasic := program.variables[0].model().component("nonbasic")) is not None:
+                highs.setBasis(_basis(program, nonbasic))
             highs.run()
 
         state, info, found = highs.getModelStatus(), highs.getInfo(), highs.getSolution()
