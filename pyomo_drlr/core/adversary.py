@@ -20,7 +20,7 @@ from .problem import Problem
 from .risk_curve import FLIP, KEEP, RiskCurve, error_knapsack
 from .scenario import Target, Units, WorstCase
 
-_UNTOUCHED = -1  # the option of a point that is left as it is
+_UNTOUCHED = -1  # for a point on which nothing is spent
 _FEWEST_ROWS = 1 << 14  # in a block of attacks on categories, so that merging the blocks takes little time
 _FAR = 64.0  # beyond this margin every loss is linear, to the last digit
 
@@ -112,7 +112,7 @@ def _category_knapsack(problem: Problem, beta: Vector, margins: Vector) -> Knaps
     kept: list[Any] = []
     for block in row_blocks(problem.n_rows, len(problem.ball.categories), _FEWEST_ROWS):
         new = problem.with_rows(block).knapsack(beta, margins[block], problem.radius)
-        parts = [new.gains, new.costs, new.weights, new.rows + block.start, new.options]
+        parts: list[Any] = [new.gains, new.costs, new.weights, new.rows + block.start, new.options]
         parts = [np.append(*pair) for pair in zip(kept, parts, strict=True)] if kept else parts
         merged = Knapsack(parts[0], parts[1], parts[2], new.slope, parts[3], parts[4])
         items = _within_reach(merged, problem.radius)
@@ -195,7 +195,7 @@ def worst_errors(curve: RiskCurve, tol: float = 1e-4, encoder: Any = None) -> Wo
     """``worst_case`` for misclassification, from a curve that is at hand."""
     boundary, problem = curve.boundary, curve.boundary.problem
     plan = _Plan(problem, boundary.coef, boundary.margins)
-    attacked = _raise_errors(plan, curve, tol) if problem.radius > 0 else []
+    attacked = _raise_errors(plan, curve, tol) if problem.radius > 0 else plan.rows[:0]
     errors = (boundary.clearances <= 0)[plan.rows]
     errors[attacked] = True
     signs = problem.y[plan.rows] * np.where(plan.flipped, -1, 1)

@@ -84,9 +84,8 @@ def _search(gaps: Vector, drops: Matrix, costs: Vector, slope: float) -> tuple[V
         price = cost[level][row[live]]
         takes = price < skipped[live]
         nodes, new = np.append(live, live[takes]), slice(len(live), None)
-        row, rest, spent, skipped, taken = (
-            part.take(nodes, 0) for part in (row, rest, spent, skipped, taken)
-        )
+        row, rest, spent, skipped = row[nodes], rest[nodes], spent[nodes], skipped[nodes]
+        taken = taken.take(nodes, axis=0)
         np.minimum(skipped[: len(live)], price, out=skipped[: len(live)])
         rest[new] -= largest[live[takes]]
         spent[new] += price[takes]

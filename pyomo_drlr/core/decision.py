@@ -58,11 +58,12 @@ class Decision:
 
     def cost_if_wrong(self, y: Vector) -> Vector:
         """The cost of an error on each of these labels of -1 and +1."""
-        return np.where(y > 0, self.error_costs[1], self.error_costs[0])
+        return np.array(self.error_costs).take(y > 0)
 
     def mean_cost(self, y: Vector, weights: Vector, errors: Mask) -> float:
         """The expected cost of erring on these rows, under weights that sum to 1."""
-        return min(float(weights @ (errors * self.cost_if_wrong(y))), max(self.error_costs))
+        rows = np.flatnonzero(errors)
+        return min(float(weights[rows] @ self.cost_if_wrong(y[rows])), max(self.error_costs))
 
     def to_dict(self) -> dict[str, Any]:
         return {"threshold": self.threshold, "error_costs": list(self.error_costs)}
@@ -70,7 +71,7 @@ class Decision:
 
 def _error_costs(value: Any) -> tuple[float, float]:
     try:
-        first, second = () if isinstance(value, str | bytes | dict | set) else value
+        first, second = [] if isinstance(value, str | bytes | dict | set) else value
     except (TypeError, ValueError):
         raise InputError(
             "error_costs must be two numbers, the cost of a false positive and of a false negative, "

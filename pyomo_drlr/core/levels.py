@@ -27,7 +27,7 @@ def with_worst_levels(
     categories: Sequence[Category], coef: Vector, X: Matrix, signs: Vector, changed: Mask
 ) -> Matrix:
     """The rows with their ``changed`` categories at the worst levels. Dense rows are changed in place."""
-    for variable in np.flatnonzero(changed.any(axis=0)):
+    for variable in np.flatnonzero(changed.any(axis=0)).tolist():
         category, lines = categories[variable], np.flatnonzero(changed[:, variable])
         columns, levels = np.array(category.columns), _worst_levels(category, coef, signs[lines])
         if sp.issparse(X):
@@ -43,7 +43,7 @@ def _present_levels(category: Category, X: Matrix, rows: Indices) -> Indices:
     """The level of each of these rows, or -1 where it is at none."""
     levels = []
     for block in row_blocks(len(rows), len(category.columns)):
-        shares = (dense(X[np.ix_(rows[block], category.columns)]) - category.off) / (
+        shares = (dense(X[np.ix_(rows[block], np.array(category.columns))]) - category.off) / (
             category.on - category.off
         )
         shares = shares if shares.shape[1] > 1 else np.hstack([1 - shares, shares])

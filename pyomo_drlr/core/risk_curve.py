@@ -38,20 +38,26 @@ def error_knapsack(
     other kind of error by both.
     """
     low, high = sorted(decision.error_costs)
+    flips = np.broadcast_to(flips, len(y))
+    if 0 < low < high:
+        own, other = decision.cost_if_wrong(y) / high, decision.cost_if_wrong(-y) / high
+        gains = np.column_stack([own * right, other - own * ~right])
+        prices = np.column_stack([distances, flips + np.where(right, 0.0, distances)])
+        with np.errstate(over="ignore"):
+            return Knapsack.of_options(gains, prices.clip(_TINY), weights, 0.0)
+    # All errors that count cost the same, so a row has one step, which is the cheaper way.
     if low == high:
         rows = np.flatnonzero(right & (weights > 0))
-        keep, flip = distances[rows], np.broadcast_to(flips, len(y))[rows]
+        flipped = flips[rows] <= distances[rows]
+        prices = np.minimum(distances[rows], flips[rows])
     else:
-        own = decision.cost_if_wrong(y) / high
-        keep, flip = np.where(right, distances, math.inf), flips + np.where(right, 0.0, distances)
-        if low > 0:
-            gains = np.column_stack([own, decision.cost_if_wrong(-y) / high - own * ~right])
-            with np.errstate(over="ignore"):
-                return Knapsack.of_options(gains, np.column_stack([keep, flip]).clip(_TINY), weights, 0.0)
-        rows = np.flatnonzero((right | (own == 0)) & (weights > 0))
-        keep, flip = np.where(own > 0, keep, math.inf)[rows], np.where(own > 0, math.inf, flip)[rows]
-    prices = np.minimum(keep, flip).clip(_TINY)
-    return Knapsack(np.ones(len(rows)), prices, weights[rows], 0.0, rows, np.where(keep < flip, KEEP, FLIP))
+        counted = (y > 0) == (decision.error_costs[1] > 0)
+        groups = counted & right, ~counted & right, ~counted & ~right
+        cross, flip, both = (np.flatnonzero(group & (weights > 0)) for group in groups)
+        rows = np.concatenate([cross, flip, both])
+        flipped = np.arange(len(rows)) >= len(cross)
+        prices = np.concatenate([distances[cross], flips[flip], distances[both] + flips[both]])
+    return Knapsack(np.ones(len(rows)), prices.clip(_TINY), weights[rows], 0.0, rows, FLIP * flipped)
 
 
 def _running_totals(gains: Vector, prices: Vector, weights: Vector) -> tuple[Vector, Vector]:

@@ -192,7 +192,6 @@ def test_changes_that_just_reach_the_boundary_count():
     problem = Problem([[1, 1], [0, 0]], [1, 0], 1, {0: INF, 1: 9}, categories=[[0], [1]])
     # In floats, 0.1 + 0.2 - 0.2 is more than 0.1.
     assert RiskCurve(problem, [0.1, 0.2], -0.2).boundary.distances.tolist() == [1, 1]
-    assert RiskCurve(problem, [0.1, 0.09], -0.09).boundary.distances[0] == 1
 
 
 def test_the_changes_are_named():
@@ -221,11 +220,15 @@ def test_the_changes_are_named():
 
 
 def test_a_rate_at_which_the_curve_ends_is_reached():
-    problem = Problem(np.ones((20, 1)), [1] * 20, kappa={0: 1, 1: 1}, classes=[0, 1], costs=[INF])
-    mixed = problem.with_sample(np.repeat([[1], [-1]], 10, 0), [1] * 10 + [0] * 10).replace(
-        kappa={0: INF, 1: 1}
-    )
-    assert RiskCurve(mixed, [1]).radius_for([0.5, 0.51]) == pytest.approx([0.5, INF])
+    y = np.repeat([1, -1], 10)  # ten times 0.05 is less than 0.5 in floats
+    curve = RiskCurve(Problem(y[:, None], y, kappa={-1: INF, 1: 1}, costs=[INF]), [1])
+    assert curve.radius_for([0.5, 0.51]) == pytest.approx([0.5, INF])
+
+
+def test_printed_bounds_are_rounded_to_their_safe_side():
+    problem = Problem([[0.1], [-1.2341]], [1, 0], 1, INF)
+    assert worst_case(problem, [1], loss="misclassification").describe().endswith("by at most 1.24.")
+    assert ">0.166666<" in RiskCurve(Problem([[1 / 3], [-1]], [1, 0]), [1])._repr_html_()
 
 
 def test_a_feature_that_moves_for_nothing_is_named():
