@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
@@ -14,7 +15,7 @@ from ..core.metric import vector_norm
 from ..core.problem import Problem
 from ..solvers.dispatch import radius_ceiling
 from ..support import checks
-from ..support.errors import InputError
+from ..support.errors import InputError, SolveError
 
 RADII_PER_DECADE = 3.5
 MOST_RADII = 24
@@ -54,9 +55,30 @@ def _spreads_in_costs(problem: Problem) -> Vector:
     return spreads[spreads > 0]
 
 
+def _top_radius(problem: Problem) -> float:
+    """A radius at which beta has vanished, whether or not the frozen features have explained the labels.
+
+    They can fail to, being bounded, or have no optimum until labels may flip.
+    """
+    unflipped, frozen = problem.with_constraints(None).replace(kappa=math.inf), problem.ball.frozen
+    if not len(frozen):
+        return radius_ceiling(unflipped)
+    metric = problem.ball.replace(categories=()).metric
+    top = metric.length(_first_direction(problem) / 2)
+    with suppress(SolveError):
+        top = max(top, radius_ceiling(unflipped))
+    return top
+
+
+def _first_direction(problem: Problem) -> Vector:
+    """Twice the steepest descent of the log-loss from the best constant classifier."""
+    weights, y = problem.weights, problem.y
+    return np.asarray((weights * (y - problem.fit_intercept * (weights @ y))) @ problem.X)
+
+
 def default_radii(problem: Problem, n_draws: int, count: int | None = None) -> Vector:
     """From the radius at which beta vanishes down to one far below the noise of ``n_draws`` rows."""
-    spreads, top = _spreads_in_costs(problem), radius_ceiling(problem.replace(kappa=math.inf))
+    spreads, top = _spreads_in_costs(problem), _top_radius(problem)
     if not len(spreads) or top <= 1e-12 * spreads.min():  # no radius changes the fit
         return rounded([spreads.max() if len(spreads) else 1.0])
     # Columns in small units are switched on last, so they set the lower end.
@@ -68,7 +90,7 @@ def default_radii(problem: Problem, n_draws: int, count: int | None = None) -> V
 def default_kappas(problem: Problem) -> Vector:
     """Multiples of the typical distance to the boundary, since only rows beyond kappa are worth flipping."""
     X, weights = problem.X, problem.weights
-    direction = (weights * (problem.y - problem.fit_intercept * (weights @ problem.y))) @ X
+    direction = _first_direction(problem)
     metric = problem.ball.replace(categories=()).metric
     if metric.C is not None:  # the same direction for the features C x, which cost 1 each
         priced, direction = metric.priced(direction), np.zeros(problem.n_features)

@@ -27,6 +27,7 @@ from .selection import Selection, fit_path, select
 
 CVAR_LEVEL = 0.05
 _SEPARABLE = "The training rows are separable, wholly or in part, so LR has no optimum."
+_RLR_UNATTAINED = "Frozen features separate some rows, so RLR has no optimum, and its scores are arbitrary."
 _UNPROVED = "LR's optimum cannot be proved, as when a column is a combination of others up to rounding."
 
 
@@ -187,14 +188,19 @@ def compare(
     robust = solution or solve(problem, "native", tol)
     # One model solved twice would differ within tol, and could classify a row differently.
     same = robust.optimal and robust.radius == rlr_radius and min(robust.ball.kappas) == math.inf
-    plain, *own = fit_path(problem.replace(kappa=math.inf), [0.0] if same else [0.0, rlr_radius], tol=tol)
-    notes: tuple[str, ...] = ()
+    bare = problem.replace(kappa=math.inf, costs={}, categories=())
+    (plain,), notes = fit_path(bare, [0.0], tol=tol), []
     if not plain.optimal:
-        slight, note = stand_in(problem, plain)
-        plain, notes = solve(slight, "native", tol), (note,)
-    solutions = {"LR": plain, "RLR": robust if same else own[0] if rlr_radius else plain, "DRLR": robust}
+        slight, note = stand_in(bare, plain)
+        plain, notes = solve(slight, "native", tol), [note]
+    ridge = (
+        robust if same else fit_path(problem, [rlr_radius], [math.inf], tol=tol)[0] if rlr_radius else plain
+    )
+    if not ridge.optimal:
+        notes.append(_RLR_UNATTAINED)
+    solutions = {"LR": plain, "RLR": ridge, "DRLR": robust}
     margins = {
         name: test.margins(*test.classifier(fit.coef, fit.intercept)) for name, fit in solutions.items()
     }
     scored = {name: scores(values, test.weights, y=test.y) for name, values in margins.items()}
-    return Comparison(solutions, margins, scored, test.n_rows, notes)
+    return Comparison(solutions, margins, scored, test.n_rows, tuple(notes))

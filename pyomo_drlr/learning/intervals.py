@@ -47,6 +47,7 @@ class Intervals(Displayed):
         coef, low, high: The estimates and the ends of their intervals, in the order of ``feature_names``.
         samples: The coefficients of each refit, one to a line.
         effective_rows: The number of independent, equally weighted rows that the sample is worth.
+        rarer_rows: How many of those hold the rarer class. The variance is known only as well as they allow.
     """
 
     confidence: float
@@ -54,6 +55,7 @@ class Intervals(Displayed):
     coef: Vector
     samples: Matrix
     effective_rows: float
+    rarer_rows: float
     constraints: Constraints | None = None
 
     @property
@@ -79,7 +81,7 @@ class Intervals(Displayed):
         The first is Lam's cheap bootstrap (2022), which holds with few refits and grows with their bias. The
         second holds near 0 under a sparse penalty and near a bound, where many refits do not move at all.
         """
-        tail, rows = (1 - self.confidence) / 2, self.effective_rows
+        tail, rows = (1 - self.confidence) / 2, self.rarer_rows
         freedom = 1 / (1 / self.refits + 1 / (rows - 1))
         # The Bayesian bootstrap's variance is (rows - 1) / (rows + 1) of the unbiased estimate.
         variance = np.mean((samples - estimate) ** 2, axis=0) * (rows + 1) / (rows - 1)
@@ -161,6 +163,8 @@ def coefficient_intervals(
     task = partial(_refit, problem, evidence.blocks, solution, min(1e-6, GAP_TIMES_ROWS / evidence.draws))
     seeds = generator(random_state).integers(2**63, size=int(count)).tolist()
     samples = np.array(list(parallel.run(task, seeds, n_jobs, "Intervals" if progress else None)))
+    rarer = max(evidence.blocks.rarer_count(problem.y) * evidence.draws / len(evidence.blocks), 2.0)
+    names = problem.feature_names
     return Intervals(
-        evidence.level, problem.feature_names, solution.coef, samples, evidence.draws, problem.constraints
+        evidence.level, names, solution.coef, samples, evidence.draws, rarer, problem.constraints
     )

@@ -55,8 +55,16 @@ def test_the_level_holds_beside_a_kink(refits, target):
     rng = np.random.default_rng(0)
     means = target + rng.normal(size=20_000)
     samples = np.maximum(means + rng.normal(size=(refits, 20_000)), 0)
-    found = Intervals(0.95, (), np.maximum(means, 0), samples, 1e6)
+    found = Intervals(0.95, (), np.maximum(means, 0), samples, 1e6, 1e6)
     assert np.mean((found.low <= target) & (target <= found.high)) > 0.93
+
+
+def test_a_rare_class_widens_the_intervals():
+    rows = np.r_[np.flatnonzero(y > 0)[:5], np.flatnonzero(y <= 0)]
+    found = coefficient_intervals(PROBLEM.take(rows))
+    spread = np.sqrt(np.mean((found.samples - found.coef) ** 2, axis=0))
+    assert found.rarer_rows == pytest.approx(5)
+    assert (found.high - found.coef > 2.77 * spread).all()  # Student's t with 4 degrees of freedom
 
 
 def test_a_large_table_gets_fewer_refits(monkeypatch):

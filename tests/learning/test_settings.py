@@ -15,6 +15,7 @@ from pyomo_drlr import (
     DRLogisticRegression,
     DRLogisticRegressionCV,
     InputError,
+    NoOptimumError,
     Problem,
     compare,
     cross_validate,
@@ -151,3 +152,20 @@ def test_bounds_and_baselines_keep_the_settings():
     for fit in compare(problem, X, y, rlr_radius=0.01).solutions.values():
         assert fit.optimal
         assert not len(problem.constraints.broken(fit.coef))
+
+
+def test_a_frozen_column_that_separates_the_classes_can_be_cross_validated_by_the_remedies():
+    rows, costs = X.assign(c=(y == "yes") + X.c / 100), {"c": math.inf}
+    with pytest.raises(NoOptimumError, match="frozen"):
+        DRLogisticRegressionCV(3, [math.inf], cv=2, costs=costs).fit(rows, y)
+    bounded = DRLogisticRegressionCV(4, [math.inf], cv=2, costs=costs, bounds={"c": (0, 1)}).fit(rows, y)
+    assert bounded.coef_[0, 0] > 1
+    flipping = DRLogisticRegressionCV(3, [1], cv=2, costs=costs).fit(rows, y)
+    notes = compare(flipping.problem(rows, y), rows, y, rlr_radius=0.01).notes
+    assert ["RLR has no optimum" in note for note in notes] == [False, True]
+
+
+def test_plain_logistic_regression_ignores_the_costs():
+    fits = compare(Problem(X[["a", "b"]], y, costs={"a": 0}), X[["a", "b"]], y, rlr_radius=0.01).solutions
+    assert fits["LR"].coef[0] > 1
+    assert fits["RLR"].coef[0] == 0
