@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+
 
 def _checked(
     convert: Callable[[str], Any], holds: Callable[[Any], bool], wanted: str
@@ -29,6 +31,8 @@ seed = _checked(int, lambda value: 0 <= value < 2**32, "a whole number from 0 to
 positive = _checked(float, lambda value: value > 0, "a number above 0")
 non_negative = _checked(float, lambda value: 0 <= value < math.inf, "a finite number of at least 0")
 probability = _checked(float, lambda value: 0 < value < 1, "between 0 and 1, such as 0.95")
+threshold = _checked(float, lambda value: 0 < value < 1, "a probability between 0 and 1, such as 0.2")
+error_cost = _checked(float, lambda value: 0 < value < math.inf, "a finite cost above 0")
 rate = _checked(float, lambda value: 0 <= value <= 1, "a rate from 0 to 1, such as 0.25")
 norm = _checked(float, lambda value: value in (1, 2, math.inf), "1, 2 or inf")
 tolerance = _checked(float, lambda value: 0 < value < 1, "a number between 0 and 1, such as 1e-6")
@@ -44,6 +48,21 @@ def _or_rule(number: Callable[[str], Any], rules: tuple[str, ...], wanted: str) 
 
 radius_or_rule = _or_rule(non_negative, ("cv", "reliable"), "a finite number of at least 0, cv or reliable")
 kappa_or_rule = _or_rule(positive, ("cv",), "a number above 0, inf or cv")
+
+
+def _named_number(text: str) -> tuple[str, float]:
+    name, _, value = text.rpartition("=")  # a name may hold the sign too, as the class <=50K does
+    return name.strip(), float(value)
+
+
+column_cost = _checked(
+    _named_number,
+    lambda pair: pair[0] and pair[1] >= 0,
+    "COLUMN=COST with a cost of at least 0, such as age=2",
+)
+class_cost = _checked(
+    _named_number, lambda pair: pair[0] and pair[1] > 0, "CLASS=K with K above 0 or inf, such as Yes=2"
+)
 
 
 def option(text: str) -> tuple[str, Any]:

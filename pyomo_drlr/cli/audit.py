@@ -8,10 +8,14 @@ from typing import TYPE_CHECKING
 
 from . import arguments
 from .console import note, print_json
+from .model_options import add_cost_arguments, add_decision_arguments, add_kappa_argument
 from .table_options import add_reading_arguments, reading_options
 
 if TYPE_CHECKING:
     from ..workflows.auditing import Audit
+
+# The flags that ``audit`` takes under the same names.
+SETTINGS = ("radius", "kappa", "norm", "costs", "frozen", "exact_categories", "threshold", "error_costs")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,13 +28,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument_group("the adversary (by default that of the model's training)").add_argument
     add("--radius", type=arguments.non_negative, metavar="R", help="how far the rows may move, on average")
-    add(
-        "--kappa",
-        type=arguments.positive,
-        metavar="K",
-        help="the cost of flipping a label; inf forbids flips",
-    )
+    add_kappa_argument(add, arguments.positive, "K|inf|CLASS=K")
     add("--norm", type=arguments.norm, metavar="1|2|inf", help="the norm that measures moves")
+    add_cost_arguments(add)
+    add(
+        "--exact-categories",
+        action=argparse.BooleanOptionalAction,
+        help="whether a category changes whole, or by fractions as in a default fit (default: whole)",
+    )
+    add_decision_arguments(parser, "the model's")
     add = parser.add_argument_group("output").add_argument
     add(
         "--error",
@@ -77,9 +83,9 @@ def run(args: argparse.Namespace) -> None:
     from ..report.audit_text import audit_text
     from ..workflows.auditing import audit
 
-    ball = {"radius": args.radius, "kappa": args.kappa, "norm": args.norm}
+    settings = {name: getattr(args, name) for name in SETTINGS}
     result = audit(
-        args.model, path, sample_weight=args.weights, errors=args.error, **ball, **reading_options(args)
+        args.model, path, sample_weight=args.weights, errors=args.error, **settings, **reading_options(args)
     )
     for message in result.notes:
         note(message)

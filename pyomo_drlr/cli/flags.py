@@ -7,6 +7,7 @@ from typing import Any
 
 # The flags that are not their keyword with hyphens.
 _RENAMED = {
+    "costs": "cost",
     "errors": "error",
     "fit_intercept": "intercept",
     "n_jobs": "jobs",

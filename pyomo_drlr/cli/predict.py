@@ -7,7 +7,7 @@ import sys
 
 from ..experiments.datasets.bundled import locate
 from ..support.files import atomic_path, check_outputs
-from .arguments import path
+from .arguments import SEVERAL, path, threshold
 from .console import note
 from .table_options import add_reading_arguments, reading_options
 
@@ -20,6 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output", type=path, metavar="FILE.csv", help="where to write (default: standard output)"
     )
+    parser.add_argument("--keep", metavar="COLUMN", help="columns to copy unchanged, such as ids", **SEVERAL)
+    parser.add_argument(
+        "--threshold",
+        type=threshold,
+        metavar="P",
+        help="predict the positive class above this probability (default: the model's)",
+    )
     add_reading_arguments(parser)
 
 
@@ -31,19 +38,21 @@ def run(args: argparse.Namespace) -> None:
 
     data, where = locate(args.data)
     check_outputs([args.output], [args.model, data])
-    model = load_model(args.model)
-    table = model.schema.read(data, model.encoding, **reading_options(args))
+    model = load_model(args.model).with_threshold(args.threshold)
+    table = model.schema.read(data, model.encoding, keep=args.keep, **reading_options(args))
     features = features_of(table, model.encoding)
     scores = model.decision_function(features)
     read = f"Read {counted(len(scores), 'row')} ({table.description})."
     empty = f"Scored although empty: {table.frame.index.name} {listed(table.blank)}." if table.blank else None
     for message in filter(None, [where, read, empty, *table.notes, *model.notes(features)]):
         note(message)
-    label = model.schema.label
+    label, positive = model.schema.label, scores > model.decision.cutoff
     if args.output is None:
-        write_predictions(sys.stdout, label, scores)
+        write_predictions(sys.stdout, label, positive, scores, table.verbatim)
     else:
         with atomic_path(args.output) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-            write_predictions(file, label, scores)
-    positives = counted(int((scores > 0).sum()), "row")
-    note(f"The probability is that of {quoted(label.positive)}, which is predicted for {positives}.")
+            write_predictions(file, label, positive, scores, table.verbatim)
+    note(
+        f"The probability is that of {quoted(label.positive)}, which is predicted for "
+        f"{counted(int(positive.sum()), 'row')}: those above {model.threshold:.4g}."
+    )

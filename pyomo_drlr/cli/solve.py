@@ -11,6 +11,7 @@ from ..support.errors import InputError
 from ..support.files import check_outputs
 from . import arguments as kind
 from .console import note, print_json, stdout_to_stderr
+from .model_options import add_cost_arguments, add_decision_arguments, add_kappa_argument
 from .table_options import add_label_arguments, add_reading_arguments, label_options, reading_options
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ SLOW_EXPORT_ROWS = 10_000
 # The flags that ``analyse`` takes under the same names. One that is not given is left to its default there.
 SETTINGS = (
     *("weights", "groups", "scale", "radius", "kappa", "norm", "fit_intercept"),
+    *("costs", "frozen", "exact_categories", "increasing", "decreasing", "threshold", "error_costs"),
     *("confidence", "folds", "seed", "n_jobs"),
     *("solver", "risk_solver", "tee", "tol", "time_limit", "paper", "solution"),
 )
@@ -52,12 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how far the data may shift; reliable is the smallest whose objective bounds the loss on new "
         "data at --confidence (default: cv, by cross-validation)",
     )
-    add(
-        "--kappa",
-        type=kind.kappa_or_rule,
-        metavar="K|inf|cv",
-        help="the cost of flipping a label; inf forbids flips (default: cv)",
-    )
+    add_kappa_argument(add, kind.kappa_or_rule, "K|inf|cv|CLASS=K", " (default: cv)")
     add(
         "--norm",
         type=kind.norm,
@@ -75,6 +72,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("standard", "none"),
         help="of the features (default: standard)",
     )
+    add_cost_arguments(add)
+    add("--exact-categories", action="store_true", help="let a category change whole, never by a fraction")
+    add("--increasing", metavar="COLUMN", help="the probability may only rise with these", **kind.SEVERAL)
+    add("--decreasing", metavar="COLUMN", help="the probability may only fall with these", **kind.SEVERAL)
+    add_decision_arguments(parser, "0.5")
 
     add = parser.add_argument_group("resampling").add_argument
     add(
@@ -174,7 +176,11 @@ def _write(analysis: Analysis, args: argparse.Namespace) -> None:
             note("Writing the Pyomo models, which at this size takes far longer than the fit.")
         model = analysis.model
         paths = export_models(
-            analysis.problem, args.export, model.coef, model.intercept, encoder=model.encoding
+            analysis.problem,
+            args.export,
+            model.coef,
+            model.intercept - model.decision.cutoff,
+            encoder=model.encoding,
         )
         names = ", ".join(path.name for path in paths)
         note(f"Exported problems {analysis.solution.equation} and (10) to {args.export}: {names}.")

@@ -6,11 +6,11 @@ import argparse
 from typing import Any
 
 from ..tables.reading.options import FORMATS, SEPARATORS
+from .arguments import SEVERAL
 
 _READING = ("format", "separator", "header", "decimal", "encoding", "sheet", "skip_lines")
 _MARKERS = ("missing", "not_missing")
 _LABELLING = ("target", "positive", "drop", "numeric", "categorical")
-_SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,22 +22,22 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="the text encoding, such as cp1251 or shift_jis")
     add("--sheet", metavar="NAME", help="the sheet of a workbook, by name or position from 1")
     add("--skip-lines", type=int, default=0, metavar="N", help="ignore the first N lines")
-    add("--missing", metavar="TEXT", help="further cells that stand for no value", **_SEVERAL)
-    add("--not-missing", metavar="TEXT", help="cells such as NA that are a category", **_SEVERAL)
+    add("--missing", metavar="TEXT", help="further cells that stand for no value", **SEVERAL)
+    add("--not-missing", metavar="TEXT", help="cells such as NA that are a category", **SEVERAL)
 
 
 def add_label_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("columns (by name, or by position from 1)").add_argument
     add("--target", metavar="COLUMN", help="the label (default: the last column)")
     add("--positive", metavar="VALUE", help="the positive class, against all others (default: sorts last)")
-    add("--drop", metavar="COLUMN", help="columns to leave out", **_SEVERAL)
+    add("--drop", metavar="COLUMN", help="columns to leave out", **SEVERAL)
     add(
         "--numeric",
         metavar="COLUMN",
         help="columns to use as numbers, even if they look like ids",
-        **_SEVERAL,
+        **SEVERAL,
     )
-    add("--categorical", metavar="COLUMN", help="columns to use as categories", **_SEVERAL)
+    add("--categorical", metavar="COLUMN", help="columns to use as categories", **SEVERAL)
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:

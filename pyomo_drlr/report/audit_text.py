@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..core.results import STRESS_TEST
 from ..support.text import paragraph, table
 from ..support.wording import DOWN, UP, number, percent
-from ..workflows import phrases
+from ..workflows import attack_table, ball_phrases, phrases
 
 if TYPE_CHECKING:
     from ..workflows.auditing import Audit
@@ -20,25 +20,26 @@ def _rows(audit: Audit) -> Iterator[list[str]]:
     auc = audit.scores.auc
     if audit.sample is not None:
         yield paragraph(f"Read {audit.sample.summary()}.")
+    rule = phrases.decision(audit.decision, audit.problem.classes[1])
     ranking = "" if auc is None else f"Its {phrases.weighted('AUC', audit.problem)} is {auc:.3f}."
-    yield paragraph(phrases.performance(audit.performance), ranking)
+    yield paragraph(rule, phrases.performance(audit.performance), ranking)
     yield from map(paragraph, audit.warnings)
 
 
 def _bounds(audit: Audit) -> Iterator[list[str]]:
     problem, risk = audit.problem, audit.risk
-    ball = f"Radius {problem.radius:g}, kappa {problem.kappa:g}, norm {problem.norm:g}."
-    yield paragraph(ball, phrases.budget(problem))
+    yield paragraph(f"Radius {ball_phrases.size(problem)}.", audit.ball_text)
     errors = percent(risk.best, DOWN), percent(risk.empirical), percent(risk.worst, UP)
     losses = "", number(audit.scores.log_loss, 4), number(audit.worst_loss.supremum, 4, UP)
     yield table(
         [
             ["", "Best case", "These rows", "Worst case"],
             [phrases.weighted("Error rate", problem), *errors],
+            *([name, "", *figures] for name, *figures in phrases.error_table(audit)),
             [phrases.weighted("Log-loss", problem), *losses],
         ]
     )
-    yield paragraph(STRESS_TEST, phrases.breaking_point(audit))
+    yield paragraph(phrases.ERRORS_APART, phrases.safe_side(risk), STRESS_TEST, phrases.breaking_point(audit))
 
 
 def _tipping_points(audit: Audit) -> Iterator[list[str]]:
@@ -49,11 +50,11 @@ def _tipping_points(audit: Audit) -> Iterator[list[str]]:
 
 def _attacks(audit: Audit) -> Iterator[list[str]]:
     for case in (audit.worst_error, audit.worst_loss):
-        yield paragraph(phrases.attack(case), case.describe_moves())
+        yield paragraph(case.describe(), case.describe_moves())
         if len(case.attacked):
-            headings, rows = phrases.change_table(audit, case, LISTED_ROWS)
+            headings, rows, texts = attack_table.change_table(audit, case, LISTED_ROWS)
             rest = len(case.attacked) - len(rows)
-            yield table([headings, *rows], left=3) + [f"and {rest:,} more"] * bool(rest)
+            yield table([headings, *rows], left=texts) + [f"and {rest:,} more"] * bool(rest)
 
 
 SECTIONS = (_rows, _bounds, _tipping_points, _attacks)

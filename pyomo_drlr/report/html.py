@@ -19,8 +19,7 @@ from ..support.files import StrPath, atomic_path
 from ..support.text import printable
 from ..support.version import VERSION
 from ..support.wording import DOWN, UP, counted, names, number, option, percent
-from ..tables.encoding.mapping import Encoding
-from ..workflows import coefficients, phrases
+from ..workflows import attack_table, ball_phrases, coefficients, phrases
 from ..workflows.auditing import Audit
 from . import plots
 from .figures import PANEL, svg
@@ -61,6 +60,8 @@ def _template() -> jinja2.Template:
         "names": names,
         "option": option,
         "phrases": phrases,
+        "ball_phrases": ball_phrases,
+        "change_table": attack_table.change_table,
         "coefficients": coefficients,
         "UP": UP,
         "DOWN": DOWN,
@@ -138,7 +139,10 @@ def _attack_rows(audit: Audit) -> list[list[str]]:
             number(case.supremum, 6, UP),
             phrases.gap(case.shortfall),
         ]
-        for name, case in (("error rate", audit.worst_error), ("log-loss", audit.worst_loss))
+        for name, case in (
+            ("error rate" if audit.decision.counts_errors else "cost per row", audit.worst_error),
+            ("log-loss", audit.worst_loss),
+        )
     ]
 
 
@@ -161,18 +165,15 @@ def render(result: Analysis | Audit, source: str | None = None) -> str:
         raise InputError(
             f"A report is made from the result of analyse or audit, not a {type(result).__name__}."
         )
-    problem, saved, units = audit.problem, audit.model, audit.worst_loss.units
-    encoding = (
-        saved.encoding
-        if saved
-        else Encoding(problem.feature_names, {}, units.offset, units.offset, units.scale)
-    )
+    problem, saved, encoding = audit.problem, audit.model, audit.encoding
     effects = coefficients.effects(problem, audit.coef)
     guarantee, timing = analysis and analysis.guarantee, result.timing
     digits = coefficients.digits_for(saved.certificate.get("gap") if saved else None)
     return _template().render(
         audit=audit,
         analysis=analysis,
+        main=result,
+        two_balls=result.problem.ball != problem.ball and problem.radius > 0,
         source=source,
         notes=result.notes,
         version=VERSION,
@@ -180,7 +181,7 @@ def render(result: Analysis | Audit, source: str | None = None) -> str:
         label=saved and saved.schema.label.column,
         read=audit.sample and audit.sample.to_dict(),
         encoding=encoding,
-        scaled=bool((units.scale != 1).any()),
+        scaled=bool((encoding.scale != 1).any()),
         certificate=saved and saved.certificate,
         selection=analysis and analysis.selection,
         comparison=analysis and analysis.comparison,

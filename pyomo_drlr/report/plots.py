@@ -103,7 +103,7 @@ def plot_path(
     radius: float | None = None,
 ) -> Axes:
     """The coefficients of ``solve_path`` against the radius, naming the ``top``, marking ``radius``."""
-    if len({solution.kappa for solution in solutions if solution.radius > 0}) > 1 or not solutions:
+    if len({solution.ball.kappas for solution in solutions if solution.radius > 0}) > 1 or not solutions:
         raise InputError("A path plot takes one or more solutions at one kappa. Plot each kappa apart.")
     ordered = sorted(solutions, key=lambda solution: solution.radius)
     radii, coefs = np.array([fit.radius for fit in ordered]), np.array([fit.coef for fit in ordered])
@@ -142,13 +142,13 @@ def plot_cross_validation(selection: Selection, ax: Axes | None = None, *, weigh
     ylabel = f"held-out {score}\n({'higher' if sign > 0 else 'lower'} is better)"
     if len(selection.radii) == 1:
         ax, x = prepare(ax, "kappa", ylabel), np.arange(len(selection.kappas), dtype=np.float64)[::-1]
-        ax.set_xticks(x, [f"{kappa:g}" for kappa in selection.kappas])
+        ax.set_xticks(x, selection.kappa_texts)
         lines, chosen = {"": sign * selection.scores[:, 0]}, x[selection.best[0]]
     else:
         ax, x = prepare(ax, "radius", ylabel), selection.radii
         _radius_axis(ax, x)
-        pairs = zip(selection.kappas, selection.scores, strict=True)
-        lines, chosen = {f"kappa = {kappa:g}": sign * row for kappa, row in pairs}, selection.radius
+        pairs = zip(selection.kappa_texts, selection.scores, strict=True)
+        lines, chosen = {f"kappa = {kappa}": sign * row for kappa, row in pairs}, selection.radius
     ax.plot(chosen, sign * selection.score, "o", color=INK, markersize=11, markerfacecolor="none", zorder=3)
     return plot_lines(x, lines, ax, marker=".", markersize=5)
 

@@ -11,8 +11,8 @@ import numpy as np
 from ..core.results import STRESS_TEST
 from ..support.text import paragraph, printable, shortened, table
 from ..support.wording import DOWN, UP, counted, fixed, listed, option, percent, quoted
-from ..workflows import coefficients, phrases
-from ..workflows.phrases import budget, error_range, gap, performance, weighted
+from ..workflows import ball_phrases, coefficients, phrases
+from ..workflows.phrases import error_range, gap, performance, weighted
 
 if TYPE_CHECKING:
     from ..workflows.analysis.result import Analysis
@@ -54,23 +54,29 @@ def _data(analysis: Analysis) -> list[str]:
 
 def _ball(analysis: Analysis) -> list[str]:
     problem, selection, settings = analysis.problem, analysis.selection, analysis.settings
-    how = []
+    how = [phrases.RADIUS_ESTIMATED] * analysis.radius_estimated
     if selection:
-        chosen = " and ".join(settings.cross_validated).replace("radius", "the radius")
+        chosen = " and ".join(settings.cross_validated[analysis.radius_estimated :]).replace(
+            "radius", "the radius"
+        )
         thinned = (
             f" on {selection.rows:,} of the rows" if selection.rows < (problem.weights > 0).sum() else ""
         )
         how.append(
-            f"Cross-validation chose {chosen} "
-            f"({selection.n_folds} folds{thinned}, {selection.scores.size} candidates, native solver). "
-            f"On the rows held out, the {weighted('error rate', problem)} was {percent(selection.error)} and "
+            f"Cross-validation {f'chose {chosen}' if chosen else 'scored this setting'} "
+            f"({selection.n_folds} folds{thinned}, {counted(selection.scores.size, 'candidate')}, native solver). "
+            f"On the rows held out, the {weighted('error rate', problem)}{phrases.at_one_half(settings.decision)} "
+            f"was {percent(selection.error)} and "
             f"the {weighted('log-loss', problem)} {-selection.score:.4f}. Both are a little optimistic, "
             "since those rows made the choice."
         )
     if settings.radius == "reliable":
         how.append("The radius is the smallest whose worst-case loss bounds the loss on new data.")
-    title = f"Ball: radius {problem.radius:g}, kappa {problem.kappa:g}, norm {problem.norm:g}"
-    return [title, *paragraph(*how), *paragraph(phrases.kappa_remark(analysis)), *paragraph(budget(problem))]
+    rules = analysis.ball_text, ball_phrases.constraints(problem, analysis.model.coef)
+    return [
+        f"Ball: radius {ball_phrases.size(problem)}",
+        *_paragraphs([" ".join(how), phrases.kappa_remark(analysis), *rules]),
+    ]
 
 
 def _proof(analysis: Analysis) -> list[str]:
@@ -112,10 +118,16 @@ def _risk(analysis: Analysis) -> list[str]:
         ["worst case in the ball", percent(risk.worst, UP)],
         ["always answering the commoner class", percent(analysis.performance.baseline)],
     ]
+    kinds = [[name.lower(), *figures] for name, *figures in phrases.error_table(analysis)]
     advice = "" if analysis.guarantee else f"For that, add {option('confidence', 0.95)}."
     return [
         f"{weighted('Error rate', analysis.problem)} (solver {risk.solver})",
+        *paragraph(phrases.decision(analysis.model.decision, analysis.problem.classes[1])),
         *table(rows),
+        *table([["", "these rows", "worst case"], *kinds]),
+        *paragraph(
+            phrases.ERRORS_APART, phrases.safe_side(risk), phrases.constant_cost(analysis.performance)
+        ),
         *_paragraphs([*analysis.training_warnings, *analysis.remarks("ball", "error")]),
         *paragraph(STRESS_TEST, advice),
     ]
@@ -157,7 +169,7 @@ def _test(analysis: Analysis) -> list[str]:
     rows = [["", "radius", "kappa", "accuracy", "log-loss", "hinge", "AUC", "CVaR at 5%"]]
     for name, score in comparison.scores.items():
         fit, measures = comparison.solutions[name], (score.log_loss, score.hinge, score.auc, score.cvar)
-        ball = f"{fit.radius:g}", f"{fit.kappa:g}" if fit.radius else ""
+        ball = f"{fit.radius:g}", fit.ball.kappa_text if fit.radius else ""
         rows.append(
             [name, *ball, percent(score.ccr), *("none" if x is None else f"{x:.4f}" for x in measures)]
         )

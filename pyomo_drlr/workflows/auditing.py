@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,21 +12,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.adversary import worst_case
+from ..core import keywords
+from ..core.adversary import worst_case, worst_errors
 from ..core.arrays import Vector
+from ..core.decision import Decision
 from ..core.problem import Problem
 from ..core.results import STRESS_TEST, RiskBounds, Stopwatch, Timing
 from ..core.risk_curve import RiskCurve
 from ..core.scenario import WorstCase
 from ..learning.evaluation import Scores, scores
+from ..support import checks
 from ..support.display import Displayed, html_paragraph, html_table
 from ..support.errors import InputError
-from ..support.wording import UP, counted, json_value, names, number
+from ..support.wording import UP, counted, json_value, names, number, option
+from ..tables.encoding.mapping import Encoding
 from ..tables.sample import Sample
-from . import phrases
-from .performance import Performance
+from . import attack_table, ball_phrases, phrases
+from .by_column import Columns, ball_facts, column_costs, kappa_by_class, stress_ball
+from .performance import Performance, accuracy
+from .predictions import changed_decision
 from .saved_model import SavedModel, load_model
-from .subjects import of_coefficients, of_estimator, of_saved
+from .subjects import Subject, of_coefficients, of_estimator, of_saved
+
+_STATED_ONCE = ("radius", "threshold", "error_costs", "timing")  # at the top of the JSON
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,19 +44,26 @@ class Audit(Displayed):
     Attributes:
         problem: The rows as the classifier sees them, in the ball that was tried.
         coef, intercept: The classifier, on those features.
+        decision: Its threshold, at which all errors are counted, and their costs.
+        encoding: The way from the features back to the table's columns, as far as it is known.
         scores: Its scores on the rows as they are.
         risk, curve: Its best and worst error rate at the problem's radius, and at every radius.
         tipping_points: For some error rates, the smallest radius at which the worst case reaches each.
-        worst_error, worst_loss: The distributions that raise the error rate and the log-loss most.
+        worst_error, worst_loss: The distributions that raise the error rate (or, if errors have costs, the
+            cost) and the log-loss most.
+        aim: The curve of what ``worst_error`` raises.
         model, sample: The saved model and what it read, if a saved model was audited.
     """
 
     problem: Problem
     coef: Vector
     intercept: float
+    decision: Decision
+    encoding: Encoding
     scores: Scores
     risk: RiskBounds
     curve: RiskCurve
+    aim: RiskCurve
     tipping_points: dict[float, float]
     worst_error: WorstCase
     worst_loss: WorstCase
@@ -66,7 +82,16 @@ class Audit(Displayed):
     @cached_property
     def performance(self) -> Performance:
         """The error rate on the rows as they are, with its baseline and each class's recall."""
-        return Performance.of(self.problem, self.problem.margins(self.coef, self.intercept))
+        return Performance.of(self.problem, self.problem.margins(self.coef, self.intercept), self.decision)
+
+    @cached_property
+    def cost(self) -> RiskBounds | None:
+        """The bounds of the expected cost per row, if errors have costs."""
+        return None if self.decision.counts_errors else self.aim.bounds(self.problem.radius)
+
+    @property
+    def ball_text(self) -> str:
+        return ball_phrases.described(self.problem, self.encoding, self.coef)
 
     @property
     def warnings(self) -> list[str]:
@@ -82,6 +107,10 @@ class Audit(Displayed):
         """The audit as strict JSON values, with at most ``limit`` rows and features listed per worst case."""
         problem = self.problem
         cases = {case.loss: case.to_dict(limit) for case in (self.worst_error, self.worst_loss)}
+        for case in (self.worst_error, self.worst_loss):
+            changes = attack_table.level_changes(case, self.encoding, limit)
+            for row, changed in zip(cases[case.loss]["rows"], changes, strict=True):
+                row["levels"] = [change._asdict() for change in changed]
         if self.sample is not None and self.sample.lines.name in ("line", "row"):
             for row in (row for case in cases.values() for row in case["rows"]):
                 row["line"] = int(self.sample.lines[row["row"]])
@@ -90,10 +119,13 @@ class Audit(Displayed):
             "features": problem.n_features,
             "classes": np.array(problem.classes).tolist(),
             **{name: json_value(getattr(problem, name)) for name in ("radius", "kappa", "norm")},
+            **ball_facts(problem, self.encoding),
+            **self.decision.to_dict(),
             "data": self.sample and self.sample.to_dict(),
             "scores": self.scores.to_dict(),
             "performance": self.performance.to_dict(),
-            "risk": {name: getattr(self.risk, name) for name in ("best", "empirical", "worst", "solver")},
+            "risk": {name: value for name, value in vars(self.risk).items() if name not in _STATED_ONCE},
+            "expected_cost": self.cost and self.cost.to_dict(),
             "tipping_points": [
                 {"error": error, "radius": json_value(radius)}
                 for error, radius in self.tipping_points.items()
@@ -106,9 +138,13 @@ class Audit(Displayed):
     def _html(self) -> str:
         headings, rows = phrases.tipping_table(self)
         return (
-            html_paragraph(phrases.performance(self.performance), *self.warnings)
-            + html_paragraph(phrases.budget(self.problem), phrases.bounds(self), STRESS_TEST)
-            + html_paragraph(phrases.attack(self.worst_error), self.worst_error.describe_moves())
+            html_paragraph(
+                phrases.decision(self.decision, self.problem.classes[1]),
+                phrases.performance(self.performance),
+                *self.warnings,
+            )
+            + html_paragraph(self.ball_text, phrases.bounds(self), STRESS_TEST)
+            + html_paragraph(self.worst_error.describe(), self.worst_error.describe_moves())
             + html_table(rows, headings)
             + html_paragraph(*self.notes)
         )
@@ -118,6 +154,7 @@ def examine(
     problem: Problem,
     coef: ArrayLike,
     intercept: Any,
+    decision: Decision,
     encoder: Any = None,
     errors: Sequence[float] | None = None,
     tol: float = 1e-4,
@@ -126,19 +163,60 @@ def examine(
     stopwatch = Stopwatch()
     beta, offset = problem.classifier(coef, intercept)
     with stopwatch.phase("risk curve"):
-        curve = RiskCurve(problem, beta, offset)
-        radius = problem.radius
-        risk = RiskBounds(curve.best(radius), curve.empirical, curve.worst(radius), radius, "native")
-        tipping_points = curve.tipping_points(errors)
+        curve = RiskCurve(problem, beta, offset, threshold=decision.threshold)
+        aim = curve if decision.counts_errors else RiskCurve(problem, beta, offset, **decision.to_dict())
+        risk, tipping_points = curve.bounds(problem.radius), curve.tipping_points(errors)
     with stopwatch.phase("worst cases"):
-        worst_error = worst_case(problem, beta, offset, "misclassification", tol, encoder=encoder)
+        worst_error = worst_errors(aim, checks.positive("tol", tol), encoder)
         worst_loss = worst_case(problem, beta, offset, "log_loss", tol, encoder=encoder)
     with stopwatch.phase("scores"):
         scored = scores(worst_loss.margins_before[: problem.n_rows], problem.weights, y=problem.y)
-    cases = worst_error, worst_loss
-    return Audit(
-        problem, worst_loss.coef, offset, scored, risk, curve, tipping_points, *cases, stopwatch.timing()
+    units = worst_loss.units
+    encoding = _encoding_of(encoder) or Encoding(
+        problem.feature_names, {}, units.offset, units.offset, units.scale
     )
+    results = (
+        replace(scored, ccr=accuracy(problem, curve.boundary.margins, decision)),
+        risk,
+        curve,
+        aim,
+        tipping_points,
+        worst_error,
+        worst_loss,
+    )
+    return Audit(problem, worst_loss.coef, offset, decision, encoding, *results, stopwatch.timing())
+
+
+def _encoding_of(encoder: Any) -> Encoding | None:
+    encoding = getattr(encoder, "encoding_", encoder)
+    return encoding if isinstance(encoding, Encoding) else None
+
+
+def _with_costs(
+    problem: Problem, subject: Subject, costs: Any, frozen: Columns, whole: bool | None, norm: Any
+) -> Problem:
+    """The problem with some costs changed: by the table's columns if those are known, else by feature."""
+    encoding, by_name = _encoding_of(subject.encoder), costs is None or hasattr(costs, "items")
+    if encoding and by_name:
+        given = column_costs(costs, frozen, encoding, getattr(subject.fit, "schema", None))
+        return problem.with_ball(stress_ball(problem, encoding, given, whole, norm))
+    if whole is not None:
+        raise InputError(
+            f"{option('exact_categories')} needs a saved model or a pipeline with a TableEncoder, and costs by "
+            "name. Otherwise list the one-hot columns in categories."
+        )
+    if not by_name:
+        problem, costs = problem.replace(costs=costs), None
+    changes = {
+        **dict({} if costs is None else costs),
+        **dict.fromkeys([frozen] if isinstance(frozen, str) else frozen, math.inf),
+    }
+    if changes and problem.costs is not None:
+        if problem.costs.ndim == 2:
+            raise InputError("This model has a matrix of costs. To change its ball, give a whole new matrix.")
+        named = keywords.positions("costs", changes, problem.feature_names)
+        changes = dict(enumerate(problem.costs)) | dict(zip(named, changes.values(), strict=True))
+    return problem.replace(costs=changes or None, norm=norm)
 
 
 def audit(
@@ -147,8 +225,14 @@ def audit(
     y: ArrayLike | None = None,
     *,
     radius: float | None = None,
-    kappa: float | str | None = None,
+    kappa: Any = None,
     norm: float | str | None = None,
+    costs: Any = None,
+    frozen: Columns = (),
+    categories: Any = None,
+    exact_categories: bool | None = None,
+    threshold: float | None = None,
+    error_costs: Any = None,
     sample_weight: ArrayLike | str | None = None,
     intercept: float | None = None,
     positive: Any = None,
@@ -159,12 +243,18 @@ def audit(
     """Stress-test a fitted linear classifier on labelled rows.
 
     Args:
-        model: A scikit-learn linear classifier, or a pipeline or search that ends in one; a ``Solution``;
-            bare coefficients, in order or by name; or a ``SavedModel`` or its path.
+        model: A scikit-learn linear classifier, or a pipeline, search or threshold classifier around one;
+            a ``Solution``; bare coefficients, in order or by name; or a ``SavedModel`` or its path.
         X, y: The rows. Named columns are matched by name. A saved model also takes a path or a data frame
             with the label column as ``X``, and then ``options`` are the keywords of ``read_table``.
         radius, kappa, norm: The ball, in the units of the features that the coefficients multiply. By default
             they are those of a robust fit, and for any other model those of ``Problem``.
+        costs, frozen, categories: As in ``Problem``; a frozen feature costs ``inf``. Costs by name change the
+            model's own. For a saved model or a pipeline with a ``TableEncoder``, they name the table's columns.
+        exact_categories: For those two kinds of model, whether categories change level whole, as they do by
+            default. False gives the ball of a default fit, in which they move by fractions.
+        threshold, error_costs: The probability above which a row is positive; or the costs of a false
+            positive and of a false negative, which set it. By default they are the model's own.
         sample_weight: The rows' weights or, where ``X`` holds the labels, the name of a column of them.
             A saved model uses the weight column of its training by default.
         intercept, positive: For bare coefficients: the intercept, and the class of the positive scores.
@@ -197,9 +287,20 @@ def audit(
             classes=subject.classes,
             feature_names=subject.feature_names,
         )
-        ball = (subject.fit or problem).ball
-        problem = problem.with_ball(ball.replace(radius=radius, kappa=kappa, norm=norm))
-    result = examine(problem, subject.coef, subject.intercept, subject.encoder, errors, tol)
+        coef, offset = problem.classifier(subject.coef, subject.intercept)
+        kappa = kappa_by_class(kappa, model.schema.label) if saved else kappa
+        problem = problem.with_ball((subject.fit or problem).ball).replace(radius=radius, kappa=kappa)
+        if (
+            categories is not None
+            and _encoding_of(subject.encoder)
+            and (costs is None or hasattr(costs, "items"))
+        ):
+            exact_categories = False  # the caller's list takes the place of the encoder's
+        problem = _with_costs(problem, subject, costs, frozen, exact_categories, norm).replace(
+            categories=categories
+        )
+    decision = changed_decision(subject.decision, threshold, error_costs)
+    result = examine(problem, coef, offset, decision, subject.encoder, errors, tol)
     return replace(
         result,
         timing=Timing({**stopwatch.timing(), **result.timing}),

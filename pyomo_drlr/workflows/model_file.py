@@ -12,14 +12,19 @@ from __future__ import annotations
 import json
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from types import SimpleNamespace
 from typing import IO, Annotated, Any, Literal, TypeAlias
 
 import msgspec
 import numpy as np
 
+from ..core import keywords
 from ..core.ball import Ball
+from ..core.categories import Category
+from ..core.constraints import Constraints
+from ..core.decision import Decision
 from ..support.errors import InputError
 from ..support.wording import json_value
 from ..tables.columns.labels import Label
@@ -33,6 +38,7 @@ MAX_BYTES = 500_000_000
 Finite: TypeAlias = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 Positive: TypeAlias = Annotated[float, msgspec.Meta(gt=0, le=sys.float_info.max)]
 Share: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Extended: TypeAlias = Finite | Literal["inf", "-inf"]
 
 
 class _Strict(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -46,11 +52,29 @@ class LabelPart(_Strict):
     rest: bool
 
 
+class CategoryPart(_Strict):
+    columns: Annotated[tuple[int, ...], msgspec.Meta(min_length=1)]
+    off: Finite
+    on: Finite
+
+
+class ConstraintPart(_Strict):
+    coef: list[Finite]
+    lower: Extended
+    upper: Extended
+
+
 class SettingsPart(_Strict):
     radius: Finite
-    kappa: Positive | Literal["inf"]
+    kappa: Positive | Literal["inf"] | list[list[Extended]]
     norm: Positive | Literal["inf"]
     fit_intercept: bool
+    costs: list[Extended | list[Extended]] | None = None
+    categories: list[CategoryPart] = []
+    bounds: dict[str, tuple[Extended, Extended]] = {}
+    constraints: list[ConstraintPart] = []
+    threshold: Share | None = None
+    error_costs: tuple[Finite, Finite] | None = None
 
 
 class Certificate(msgspec.Struct):
@@ -84,6 +108,7 @@ class EncodingPart(_Strict):
     sparse: bool
     indicators: list[str] = []
     limits: dict[str, tuple[Finite, Finite]] = {}
+    binary: list[str] = []
 
 
 class SourcePart(_Strict):
@@ -119,18 +144,37 @@ class Document(_Strict):
     training: TrainingPart | None = None
 
 
+def constraint_fields(limits: Constraints | None, features: Sequence[str]) -> dict[str, Any]:
+    """The bounds by feature name, and the linear constraints, as strict JSON values."""
+    limits = limits or Constraints.none(0)
+    lines = zip(limits.A.tolist(), json_value(limits.lb), json_value(limits.ub), strict=True)
+    return {
+        "bounds": {features[j]: json_value([limits.lower[j], limits.upper[j]]) for j in limits.bounded},
+        "constraints": [{"coef": coef, "lower": low, "upper": high} for coef, low, high in lines],
+    }
+
+
+def _settings_part(model: Mapping[str, Any]) -> SettingsPart:
+    decision, usual = model["decision"].to_dict(), Decision().to_dict()
+    return SettingsPart(
+        **model["ball"].to_dict(),
+        fit_intercept=bool(model["fit_intercept"]),
+        **constraint_fields(model["constraints"], model["encoding"].feature_names),
+        **{name: value for name, value in decision.items() if value != usual[name]},
+    )
+
+
 def to_text(model: Mapping[str, Any]) -> str:
     """The file's text, from the fields of a ``SavedModel``."""
-    encoding, ball, profile = model["encoding"], model["ball"], model["profile"]
+    encoding, profile = model["encoding"], model["profile"]
     source = asdict(model["schema"])
     del source["in_ticks"]  # true just for a model from format 1, which the lack of "training" shows
     coefficients, intercept = encoding.in_file_units(model["coef"], model["intercept"])
-    settings: Any = {name: json_value(getattr(ball, name)) for name in ("radius", "kappa", "norm")}
     document = Document(
         FORMAT,
         VERSION,
         LabelPart(**source.pop("label")),
-        SettingsPart(**settings, fit_intercept=bool(model["fit_intercept"])),
+        _settings_part(model),
         Certificate(**model["certificate"]),
         intercept,
         coefficients,
@@ -144,6 +188,7 @@ def to_text(model: Mapping[str, Any]) -> str:
             bool(encoding.sparse),
             [name for name in encoding.columns if name in encoding.indicators],
             dict(encoding.limits),
+            [name for name in encoding.columns if name in encoding.binary],
         ),
         SourcePart(**source),
         profile and TrainingPart(**vars(profile)),
@@ -160,13 +205,14 @@ def _require(condition: Any, complaint: str) -> None:
 def _encoding(part: EncodingPart) -> Encoding:
     levels = {name: Levels(of.kept, of.pooled, of.missing) for name, of in part.levels.items()}
     fill, center, scale = map(np.array, (part.fill, part.center, part.scale))
+    indicators, binary = frozenset(part.indicators), frozenset(part.binary)
     encoding = Encoding(
-        part.columns, levels, fill, center, scale, part.sparse, frozenset(part.indicators), part.limits
+        part.columns, levels, fill, center, scale, part.sparse, indicators, part.limits, binary
     )
     _require(
         0 < len(part.columns) == len({*part.columns, *levels})
         and all(of.groups for of in levels.values())
-        and {*part.indicators, *part.limits} <= set(encoding.number_columns)
+        and {*indicators, *part.limits, *binary} <= set(encoding.number_columns)
         and all(low <= high for low, high in part.limits.values()),
         "its columns do not agree with their levels, indicators or limits",
     )
@@ -202,6 +248,29 @@ def _profile(part: TrainingPart, encoding: Encoding) -> Profile:
     return Profile(low, high, gaps, quantiles, {name: np.array(of) for name, of in part.shares.items()})
 
 
+def _ball(part: SettingsPart, features: Sequence[str]) -> Ball:
+    categories = [Category(one.columns, one.off, one.on) for one in part.categories]
+    _require(all(one.off != one.on for one in categories), "a category's 'off' and 'on' are equal")
+    kappa = (
+        keywords.kappa(np.array(part.kappa, float), (0, 1)) if isinstance(part.kappa, list) else part.kappa
+    )
+    costs = None if part.costs is None else keywords.costs(np.array(part.costs, float), features)
+    return Ball(part.radius, kappa, part.norm, costs, keywords.categories(categories, None, features))
+
+
+def _constraints(part: SettingsPart, features: Sequence[str], coef: list[float]) -> Constraints | None:
+    if not (part.bounds or part.constraints):
+        return None
+    lines = [
+        SimpleNamespace(A=one.coef, lb=float(one.lower), ub=float(one.upper)) for one in part.constraints
+    ]
+    bounds = {name: tuple(map(float, ends)) for name, ends in part.bounds.items()}
+    constraints = keywords.constraints(bounds, lines, features)
+    broken = constraints.broken(np.array(coef))
+    _require(not len(broken), f"its coefficients break {constraints.names(broken, features)}")
+    return constraints
+
+
 def _fields(document: Document) -> dict[str, Any]:
     encoding, encoded, settings = _encoding(document.encoding), document.encoded, document.settings
     _require(len(encoded.coef) == len(encoding.scale), f"'coef' must hold {len(encoding.scale):,} numbers")
@@ -215,12 +284,15 @@ def _fields(document: Document) -> dict[str, Any]:
         and all(math.isclose(slope, written[name], rel_tol=1e-12) for name, slope in slopes.items()),
         "its coefficients do not agree with their encoded form",
     )
+    decision: dict[str, Any] = {"threshold": settings.threshold, "error_costs": settings.error_costs}
     return {
         "schema": _schema(document),
         "encoding": encoding,
         "coef": np.array(encoded.coef),
         "intercept": encoded.intercept,
-        "ball": Ball(settings.radius, settings.kappa, settings.norm),
+        "ball": _ball(settings, encoding.feature_names),
+        "constraints": _constraints(settings, encoding.feature_names, encoded.coef),
+        "decision": Decision(**{name: value for name, value in decision.items() if value is not None}),
         "fit_intercept": settings.fit_intercept,
         "certificate": msgspec.structs.asdict(document.certificate),
         "profile": document.training and _profile(document.training, encoding),

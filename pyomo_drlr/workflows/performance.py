@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import betaincinv, stdtrit
 
 from ..core.arrays import Vector
+from ..core.decision import Decision
 from ..core.problem import Problem
 from ..learning.scoring import is_right
 
@@ -22,6 +23,15 @@ FALSE_ALARM = 0.01
 
 def is_weighted(problem: Problem) -> bool:
     return bool(problem.weights.min() < problem.weights.max())
+
+
+def decided_rightly(problem: Problem, margins: Vector, decision: Decision) -> Any:
+    """Which rows get their own class at the decision's threshold."""
+    return is_right(margins - problem.y * decision.cutoff, problem.y)
+
+
+def accuracy(problem: Problem, margins: Vector, decision: Decision) -> float:
+    return float(np.average(decided_rightly(problem, margins, decision), weights=problem.weights))
 
 
 def effective_rows(weights: Vector) -> float:
@@ -47,16 +57,19 @@ class Performance:
         weighted: Whether the rates count the rows by unequal weights.
         baseline: The error rate of always answering the commoner class of these rows.
         classes: The recall of each class that has rows of positive weight.
+        cost, baseline_cost: If errors have costs, their mean per row, and that of the cheaper constant answer.
     """
 
     weighted: bool
     error: float
     baseline: float
     classes: tuple[ClassRecall, ...]
+    cost: float | None = None
+    baseline_cost: float | None = None
 
     @classmethod
-    def of(cls, problem: Problem, margins: Vector) -> Performance:
-        right, weights = is_right(margins, problem.y), problem.weights
+    def of(cls, problem: Problem, margins: Vector, decision: Decision) -> Performance:
+        right, weights = decided_rightly(problem, margins, decision), problem.weights
         classes, shares = [], []
         for label, sign in zip(np.array(problem.classes).tolist(), (-1, 1), strict=True):
             rows = (problem.y == sign) & (weights > 0)
@@ -65,7 +78,17 @@ class Performance:
                 recall = float(np.average(right[rows], weights=weights[rows]))
                 classes.append(ClassRecall(label, int(rows.sum()), int(right[rows].sum()), recall))
         error = float(np.average(~right, weights=weights))
-        return cls(is_weighted(problem), error, min(shares), tuple(classes))
+        costs = (
+            float(weights @ (decision.cost_if_wrong(problem.y) * ~right)),
+            float(min(np.multiply(shares, decision.error_costs))),
+        )
+        return cls(
+            is_weighted(problem),
+            error,
+            min(shares),
+            tuple(classes),
+            *(() if decision.counts_errors else costs),
+        )
 
     @property
     def missed_classes(self) -> list[ClassRecall]:

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from scipy.special import expit
-
-from ..core.results import PAPER_MACHINE, PAPER_ROWS, Solution
+from ..core.decision import Decision
+from ..core.results import PAPER_MACHINE, PAPER_ROWS, RiskBounds, Solution
 from ..support.wording import DOWN, UP, counted, number, percent, quoted, rounded
 from .performance import is_weighted
 
 if TYPE_CHECKING:
     from ..core.problem import Problem
-    from ..core.scenario import WorstCase
     from .analysis.result import Analysis
     from .auditing import Audit
     from .performance import BoundCheck, Performance
@@ -28,13 +26,15 @@ EQUATIONS = {
     "(3)": "regularised regression: features move, and no label flips",
     "(7)": "robust regression: features move, and labels may flip",
 }
+ERRORS_APART = "False alarms and missed positives are shares of all rows, each under its own worst shift."
+RADIUS_ESTIMATED = "The radius was estimated from all the rows, without cross-validation."
 STATUSES = {
     "optimal": "the gap is within the tolerance",
     "unattained": "some rows are separable, so the best loss is only approached, by ever larger coefficients",
     "edited": "the solver converged on an edited model, which the certificate does not cover",
     "feasible": "the solver stopped at a limit on an edited model, and this is the best point that it found",
     "uncertified": "the gap exceeds the tolerance",
-    "no_optimum": "the classes are separable, so without a radius no optimum exists",
+    "no_optimum": "the classes are separable by columns that the ball does not hold back, so no optimum exists",
 }
 
 
@@ -62,23 +62,16 @@ def error_range(lower: float, upper: float, between: str = "to") -> str:
     return f"{percent(lower, DOWN)} {between} {percent(upper, UP)}"
 
 
-def budget(problem: Problem) -> str:
-    """What the radius and kappa let the adversary do."""
-    if problem.radius == 0:
-        return "The radius is 0, so the adversary can change nothing."
-    moves = f"move the rows by {number(problem.radius, 6)} on {weighted('average', problem)}"
-    if problem.kappa == math.inf:
-        return f"The adversary may {moves}, a few of them far or all of them a little. It may flip no labels."
-    flips = share_of(min(problem.radius / problem.kappa, 1.0), "them", is_weighted(problem))
-    return f"The adversary may {moves}, or flip the labels of {flips}, or do some of each."
-
-
 def kappa_remark(analysis: Analysis) -> str:
     """Where kappa comes from, if cross-validation was free to allow label flips and did not."""
     if analysis.settings.kappa != "cv" or not analysis.selection or analysis.selection.kappa < math.inf:
         return ""
     if analysis.problem.kappa == math.inf:
-        return "Label flips did not help. With every coefficient 0, only kappa inf rules them out."
+        return "Label flips did not help. " + (
+            "Kappa inf rules them out."
+            if analysis.solution.coef.any()
+            else "With every coefficient 0, only kappa inf rules them out."
+        )
     return (
         f"Label flips did not help, so kappa is {analysis.problem.kappa:g}, at which no flip pays on these "
         "rows. The classifier and its error range are those of kappa inf."
@@ -129,8 +122,25 @@ def performance(of: Performance, rows: str = "these rows") -> str:
     """The error rate, beside the baseline of the same rows."""
     return (
         f"The classifier gets {share_of(of.error, rows, of.weighted)} wrong. Always answering the commoner "
-        f"class would get {share_of(of.baseline, 'them', of.weighted)} wrong."
+        f"class would get {share_of(of.baseline, 'them', of.weighted)} wrong. {constant_cost(of)}"
+    ).strip()
+
+
+def constant_cost(of: Performance) -> str:
+    """The cost of the errors, if they have costs, beside that of a constant answer."""
+    if of.cost is None or of.baseline_cost is None:
+        return ""
+    return (
+        f"The classifier's errors cost {number(of.cost)} per row{' (weighted)' * of.weighted}, against "
+        f"{number(of.baseline_cost)} for always giving the cheaper answer."
     )
+
+
+def decision(of: Decision, positive: Any) -> str:
+    """The threshold and the costs of errors, unless they are the usual ones."""
+    costs = "A false alarm costs {:g}, and a missed positive {:g}. ".format(*of.error_costs)
+    rule = f"The classifier answers {quoted(positive)} where its probability is above {of.threshold:.4g}."
+    return "" if of == Decision() else costs * (not of.counts_errors) + rule
 
 
 def class_warnings(of: Performance, noun: str = "row") -> list[str]:
@@ -144,15 +154,43 @@ def class_warnings(of: Performance, noun: str = "row") -> list[str]:
     ]
 
 
-def bounds(audit: Audit) -> str:
-    """The range of the error rate and of the log-loss over the ball."""
-    problem = audit.problem
+def safe_side(risk: RiskBounds) -> str:
+    """The label of a range that holds, but that no adversary may reach."""
+    return (
+        ""
+        if risk.exact
+        else "The error bounds are on the safe side: the true range may be a little narrower."
+    )
+
+
+def error_table(result: Analysis | Audit) -> list[list[str]]:
+    """For each kind of error, and for their cost: the figure on the rows as they are, and the worst case."""
+    risk, cost = result.risk, result.cost
+    rows: list[Any] = [
+        ("False alarms", percent, risk.false_positives, risk.worst_false_positives),
+        ("Missed positives", percent, risk.false_negatives, risk.worst_false_negatives),
+        *([("Cost per row", number, cost.empirical, cost.worst)] if cost else []),
+    ]
+    return [
+        [weighted(name, result.problem), write(now), write(worst, rounding=UP)]
+        for name, write, now, worst in rows
+    ]
+
+
+def at_one_half(of: Decision) -> str:
+    """The label of cross-validation's error rate, which knows no other threshold."""
+    return "" if of.threshold == Decision().threshold else " at a threshold of 0.5"
+
+
+def bounds(audit: Audit, fit: Analysis | None = None) -> str:
+    """The range of the error rate and of the log-loss over the audit's ball, or over that of its ``fit``."""
+    problem, risk = audit.problem, (fit or audit).risk
     return (
         f"Whatever the adversary does, the {weighted('error rate', problem)} stays between "
-        f"{error_range(audit.risk.best, audit.risk.worst, 'and')}, and the {weighted('mean', problem)} "
+        f"{error_range(risk.best, risk.worst, 'and')}, and the {weighted('mean', problem)} "
         f"log-loss (lower is better), now {number(audit.scores.log_loss, 4)}, stays at or below "
-        f"{number(audit.worst_loss.supremum, 4, UP)}."
-    )
+        f"{number(fit.solution.objective if fit else audit.worst_loss.supremum, 4, UP)}. {safe_side(risk)}"
+    ).strip()
 
 
 def bound_remark(check: BoundCheck, analysis: Analysis) -> str:
@@ -182,62 +220,23 @@ def bound_remark(check: BoundCheck, analysis: Analysis) -> str:
 
 def breaking_point(audit: Audit) -> str:
     """The shift that makes the classifier no better than a constant answer."""
-    needed, rate = audit.curve.radius_for(audit.baseline), weighted("error rate", audit.problem)
+    if (cost := audit.performance.baseline_cost) is None:
+        baseline, shown, measure, constant = (
+            audit.baseline,
+            percent(audit.baseline),
+            "error rate",
+            "answering the commoner class",
+        )
+    else:
+        baseline, shown, measure, constant = cost, number(cost), "cost per row", "giving the cheaper answer"
+    needed, rate = audit.aim.radius_for(baseline), weighted(measure, audit.problem)
     if audit.baseline == 0:
         return "These rows are all of one class, so they test the classifier on that class alone."
     if needed == 0:
-        return "Even without a shift, the classifier does no better than always answering the commoner class."
+        return f"Even without a shift, the classifier does no better than always {constant}."
     if needed == math.inf:
-        return f"No shift can push the {rate} up to {percent(audit.baseline)}."
+        return f"No shift can push the {rate} up to {shown}."
     return (
-        f"It takes a radius of {_at_least(needed, 3)} to push the {rate} up to the {percent(audit.baseline)} "
-        "of always answering the commoner class."
+        f"It takes a radius of {_at_least(needed, 3)} to push the {rate} up to the {shown} "
+        f"of always {constant}."
     )
-
-
-def attack(case: WorstCase) -> str:
-    """What the adversary does, and what that achieves."""
-    return f"{case.describe()} {weights_remark(case.problem)}".strip()
-
-
-def change_table(audit: Audit, case: WorstCase, limit: int) -> tuple[list[str], list[list[str]]]:
-    """The headings and first rows of a table of the attack: three columns of text, then numbers."""
-    changes, points = case.changes(limit), case.attacked[:limit]
-    lines = None if audit.sample is None else audit.sample.lines
-    columns = {
-        "Row (from 0)" if lines is None else str(lines.name or "index").capitalize(): [
-            str(row) for row in (changes.index if lines is None else lines[changes.index])
-        ],
-        "Label": [str(label) for label in changes["label_before"]],
-        "Attack": [
-            action.replace("flip", f"flip to {label}")
-            + ("" if share == 1 else f", {percent(share)} of the row")
-            for action, label, share in zip(
-                changes["action"].astype(str),
-                changes["label"],
-                changes["weight"] / case.problem.weights[changes.index],
-                strict=True,
-            )
-        ],
-        "Chance of its label": [
-            f"{percent(expit(before))} to {percent(expit(after))}"
-            for before, after in changes[["margin_before", "margin"]].clip(-30, 30).to_numpy()
-        ],
-        "Share of the budget": [percent(min(cost / case.problem.radius, 1.0)) for cost in changes["cost"]],
-    }
-    headings, cells = list(columns), list(columns.values())
-    if (moved := changes["distance"].to_numpy() > 0).any():
-        feature = int((case.direction * case.coef).argmax())
-        traces = zip(moved, *case.trace(feature, points), strict=True)
-        headings[3:3] = ["Distance", case.problem.feature_names[feature]]
-        cells[3:3] = [
-            [number(distance) if distance else "" for distance in changes["distance"]],
-            [_shift(before, after) if goes else "" for goes, before, after in traces],
-        ]
-    return headings, [list(row) for row in zip(*cells, strict=True)]
-
-
-def _shift(before: float, after: float) -> str:
-    """Two values, with two digits of their difference and none of the rounding noise of decoding."""
-    places = 1 - math.floor(math.log10(abs(after - before) or 1.0))
-    return " to ".join(f"{round(float(value), max(places, 0)) + 0.0:,.12g}" for value in (before, after))

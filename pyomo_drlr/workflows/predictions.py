@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import TextIO
+from collections.abc import Mapping, Sequence
+from typing import Any, TextIO
 
 import numpy as np
 
+from ..core.decision import Decision
 from ..tables.columns.labels import Label
+from ..tables.reading.cells import distinct_names
 from ..tables.reading.numerals import is_plain
 from ..tables.reading.text import Floats
 
@@ -15,6 +18,13 @@ from ..tables.reading.text import Floats
 def probability(scores: Floats) -> Floats:
     with np.errstate(over="ignore"):
         return 1 / (1 + np.exp(-scores))
+
+
+def changed_decision(own: Decision, threshold: float | None, error_costs: Any) -> Decision:
+    """A model's decision with what the caller gives. A new threshold keeps the model's costs of errors."""
+    if error_costs is not None:
+        return Decision.chosen(threshold, error_costs)
+    return own if threshold is None else Decision(threshold, own.error_costs)
 
 
 def csv_cell(text: str) -> str:
@@ -25,8 +35,13 @@ def csv_cell(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
 
 
-def write_predictions(file: TextIO, label: Label, scores: Floats) -> None:
+def write_predictions(
+    file: TextIO, label: Label, positive: Any, scores: Floats, kept: Mapping[str, Sequence[str]]
+) -> None:
+    """The ``kept`` columns, then each row's class and probability. A kept name that is ours gets a number."""
     cells = csv_cell(label.negative), csv_cell(label.positive)
-    file.write("prediction,probability\n")
-    rows = zip(scores > 0, map(float, probability(scores)), strict=True)
-    file.writelines(f"{cells[bool(positive)]},{chance!r}\n" for positive, chance in rows)
+    prediction, chance, *own = distinct_names(["prediction", "probability", *kept])
+    file.write(",".join(map(csv_cell, [*own, prediction, chance])) + "\n")
+    columns = [map(csv_cell, column) for column in kept.values()]
+    columns += [map(cells.__getitem__, positive.tolist()), map(repr, probability(scores).tolist())]
+    file.writelines(",".join(row) + "\n" for row in zip(*columns, strict=True))

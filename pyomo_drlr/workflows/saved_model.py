@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..core.ball import Ball, InBall
+from ..core.constraints import Constraints
+from ..core.decision import Decision
 from ..support.errors import InputError
 from ..support.files import StrPath, atomic_path
 from ..support.wording import counted, place
@@ -23,7 +25,7 @@ from ..tables.reading.text import Floats
 from ..tables.sample import Sample, notes_on_new_rows, read_sample
 from ..tables.schema import Schema, features_of
 from . import model_file
-from .predictions import probability
+from .predictions import changed_decision, probability
 
 if TYPE_CHECKING:
     from ..core.results import Solution
@@ -38,7 +40,8 @@ class SavedModel(InBall):
     ``coef`` and ``intercept`` apply to encoded rows; ``coefficients`` has them in the file's own units.
     Methods take ``rows`` as a path, a ``Table``, a data frame or dict (matched by name) or an array (by
     position). With a path, they also take the keywords of ``read_table``. ``profile`` describes the training
-    rows; a model from a file in format 1 has none.
+    rows; a model from a file in format 1 has none. ``decision`` holds the threshold and the costs of errors,
+    and ``constraints`` are those that the fit was under.
     """
 
     schema: Schema
@@ -49,10 +52,12 @@ class SavedModel(InBall):
     fit_intercept: bool
     certificate: Mapping[str, Any]
     profile: Profile | None = None
+    decision: Decision = field(default_factory=Decision)
+    constraints: Constraints | None = None
 
     @classmethod
     def from_fit(
-        cls, sample: Sample, encoding: Encoding, solution: Solution, fit_intercept: bool = True
+        cls, sample: Sample, encoding: Encoding, solution: Solution, fit_intercept: bool = True, **fields: Any
     ) -> SavedModel:
         """The model of a solution to the problem on ``encoding.transform(sample.X)``."""
         if len(solution.coef) != len(encoding.scale):
@@ -69,18 +74,38 @@ class SavedModel(InBall):
             fit_intercept,
             {key: facts[key] for key in model_file.Certificate.__struct_fields__},
             Profile.of(sample.X, encoding),
+            **fields,
         )
+
+    @staticmethod
+    def from_pipeline(pipeline: Any, X: Any, y: Any) -> SavedModel:
+        """The model of a fitted pipeline of a ``TableEncoder`` and one of our logistic estimators.
+
+        ``X`` and ``y`` are its training rows. The label column takes the name of ``y``, or else "label".
+        A search or a threshold classifier may stand around the pipeline or the estimator.
+        """
+        from .pipelines import fields_of
+
+        return SavedModel.from_fit(**fields_of(pipeline, X, y))
+
+    def with_threshold(self, threshold: float | None = None, error_costs: Any = None) -> SavedModel:
+        """The same probabilities, cut at this threshold, or where these (FP, FN) costs are lowest."""
+        return replace(self, decision=changed_decision(self.decision, threshold, error_costs))
 
     def __repr__(self) -> str:
         return (
             f"SavedModel({self.schema.label.column!r} from {counted(len(self.encoding.columns), 'column')}, "
-            f"radius={self.radius:g}, kappa={self.kappa:g}, norm={self.norm:g})"
+            f"radius={self.radius:g}, kappa={self.ball.kappa_text}, norm={self.norm:g})"
         )
 
     @property
     def classes(self) -> tuple[Any, Any]:
         """The negative and the positive class."""
         return self.schema.label.classes
+
+    @property
+    def threshold(self) -> float:
+        return self.decision.threshold
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -131,8 +156,8 @@ class SavedModel(InBall):
         return np.column_stack([probability(-scores), probability(scores)])
 
     def predict(self, rows: Any, **options: Any) -> NDArray[Any]:
-        """Each row's likelier class."""
-        return self.schema.label.values(self.decision_function(rows, **options) > 0)
+        """Each row's class: the positive one where its probability is above the threshold."""
+        return self.schema.label.values(self.decision_function(rows, **options) > self.decision.cutoff)
 
 
 def load_model(path: StrPath) -> SavedModel:

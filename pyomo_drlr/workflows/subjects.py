@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from ..core.decision import Decision
 from ..core.results import Solution
 from ..core.scenario import Units
 from ..support.errors import InputError
 from ..support.wording import listed, option
-from ..tables.encoding.mapping import select_columns
-from ..tables.reading.table import Table, as_frame, find_columns
+from ..tables.reading.table import Table, find_columns
 from ..tables.sample import Sample, later_weights, read_sample
+from .pipelines import by_name, decision_of, thresholded
 from .saved_model import SavedModel
 
 NOT_LOG_ODDS = (
@@ -42,12 +43,7 @@ class Subject:
     sample: Sample | None = None
     notes: list[str] = field(default_factory=list)
     weights: Any = None
-
-
-def _by_name(X: Any, wanted: Sequence[Any]) -> Any:
-    """A data frame's columns in the model's order. An array has no names, and is taken as it is."""
-    frame = as_frame(X) if hasattr(X, "columns") else X
-    return select_columns(frame, wanted) if isinstance(frame, pd.DataFrame) else X
+    decision: Decision = field(default_factory=Decision)
 
 
 def of_saved(model: SavedModel, X: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> Subject:
@@ -87,6 +83,7 @@ def of_saved(model: SavedModel, X: Any, y: Any, weights: Any, options: Mapping[s
         sample,
         notes,
         found if weights is None else weights,
+        model.decision,
     )
 
 
@@ -94,10 +91,12 @@ def of_estimator(model: Any, X: Any, y: Any) -> Subject:
     """A scikit-learn classifier. Of a search it is the best one, and of a pipeline the last step."""
     if hasattr(model, "best_estimator_"):
         return of_estimator(model.best_estimator_, X, y)
+    if (inner := thresholded(model)) is not None:
+        return replace(of_estimator(inner, X, y), decision=decision_of(model, X))
     if hasattr(model, "steps"):
         steps = [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
         if steps and hasattr(steps[0], "feature_names_in_"):
-            X = _by_name(X, steps[0].feature_names_in_)
+            X = by_name(X, steps[0].feature_names_in_)
         try:
             features = model[:-1].transform(X) if steps else X
         except (ValueError, AttributeError) as error:
@@ -122,7 +121,7 @@ def of_estimator(model: Any, X: Any, y: Any) -> Subject:
             f"y holds {listed(others)}, but the model's classes are {classes[0]!r}, {classes[1]!r}."
         )
     feature_names = getattr(model, "feature_names_in_", None)
-    X = X if feature_names is None else _by_name(X, feature_names)
+    X = by_name(X, feature_names)
     if (repairs := getattr(model, "repairs_", None)) and repairs.columns:  # its ball is around repaired rows
         try:
             X, fit = model.problem(X, y).X, model.solution_
@@ -148,5 +147,5 @@ def of_coefficients(model: Any, X: Any, y: Any, intercept: float | None) -> Subj
     offset = 0.0 if intercept is None else intercept
     if isinstance(model, Mapping) or (isinstance(model, pd.Series) and model.index.inferred_type == "string"):
         wanted = list(model.keys())
-        return Subject(_by_name(X, wanted), y, [model[name] for name in wanted], offset, None, wanted)
+        return Subject(by_name(X, wanted), y, [model[name] for name in wanted], offset, None, wanted)
     return Subject(X, y, model, offset)

@@ -4,6 +4,7 @@ from scipy import stats
 from sklearn.metrics import recall_score
 
 from pyomo_drlr import Problem
+from pyomo_drlr.core.decision import Decision
 from pyomo_drlr.workflows.performance import BoundCheck, Estimate, Performance
 
 
@@ -11,7 +12,7 @@ def test_recall_and_baseline_agree_with_scikit_learn():
     rng = np.random.default_rng(0)
     x, y, weights = rng.normal(size=200), rng.random(200) < 0.3, rng.integers(0, 4, 200)
     problem = Problem(x[:, None], y, sample_weight=weights)
-    found = Performance.of(problem, problem.margins(np.ones(1), -1.5))
+    found = Performance.of(problem, problem.margins(np.ones(1), -1.5), Decision())
     expected = recall_score(y, x > 1.5, average=None, sample_weight=weights)
     assert [one.recall for one in found.classes] == pytest.approx(expected)
     assert found.baseline == pytest.approx(np.average(y, weights=weights))

@@ -4,7 +4,7 @@ import pytest
 
 from pyomo_drlr import Problem, audit
 from pyomo_drlr.support import wording
-from pyomo_drlr.workflows import phrases
+from pyomo_drlr.workflows import ball_phrases, phrases
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def test_a_gap_is_rounded_up():
 
 
 def test_the_budget_in_flips():
-    assert "labels of 25.0% of them" in phrases.budget(Problem([[0], [1]], [0, 1], radius=0.5, kappa=2))
+    assert "labels of 25.0% of them" in ball_phrases.budget(Problem([[0], [1]], [0, 1], radius=0.5, kappa=2))
 
 
 def test_the_table_of_an_attack_by_hand():

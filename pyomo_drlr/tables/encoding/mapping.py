@@ -81,7 +81,7 @@ class Encoding:
 
     A categorical column, one with ``levels``, is features of 0 and 1. A number column is one feature, which
     for a column in ``indicators`` is followed by a 0/1 feature that marks its missing cells. A number outside
-    its column's ``limits`` counts as missing.
+    its column's ``limits`` counts as missing. The ``binary`` number columns held only 0 and 1 in training.
     """
 
     columns: tuple[str, ...]
@@ -92,6 +92,7 @@ class Encoding:
     sparse: bool = False
     indicators: frozenset[str] = frozenset()
     limits: Limits = field(default_factory=dict)
+    binary: frozenset[str] = frozenset()
 
     def __repr__(self) -> str:
         return f"Encoding({counted(len(self.columns), 'column')} to {counted(len(self.scale), 'feature')})"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -88,6 +89,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     Attributes:
         encoding_: The fitted ``Encoding``, which also maps coefficients back to the table's units.
+        columns_: The names of all the columns of the fit, used or not.
         notes_: What was left out or pooled.
     """
 
@@ -135,11 +137,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             raise InputError("Complex data not supported. Give the real and imaginary parts as two columns.")
         self.n_features_in_ = X.shape[1]
         numbered = (f"x{position + self.first_index}" for position in range(X.shape[1]))
-        self._columns = distinct_names(map(str, X.columns.tolist())) if named else list(numbered)
+        self.columns_ = distinct_names(map(str, X.columns.tolist())) if named else list(numbered)
         self.__dict__.pop("feature_names_in_", None)
         self._named = named
         if named and all(isinstance(name, str) for name in X.columns.tolist()):  # as scikit-learn has it
-            self.feature_names_in_ = np.array(self._columns, dtype=object)
+            self.feature_names_in_ = np.array(self.columns_, dtype=object)
         self.notes_: list[str] = []
         rows: Any = slice(None)
         weights = None
@@ -156,12 +158,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def _frame(self, X: Any) -> pd.DataFrame:
         if isinstance(X, pd.DataFrame):
-            return X.set_axis(self._columns, axis=1)
-        return pd.DataFrame(X, columns=self._columns, copy=False)
+            return X.set_axis(self.columns_, axis=1)
+        return pd.DataFrame(X, columns=self.columns_, copy=False)
 
     def _features(self, frame: pd.DataFrame, named: bool) -> pd.DataFrame:
         numeric, categorical, drop = (
-            find_columns(getattr(self, keyword), self._columns, keyword)
+            find_columns(getattr(self, keyword), self.columns_, keyword)
             for keyword in ("numeric", "categorical", "drop")
         )
         frame = frame.drop(columns=drop) if drop else frame
@@ -182,7 +184,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             if unknown := set(limits).difference(frame.columns[holds_numbers(frame)]):
                 raise InputError(f"limits apply to number columns in use, not to {names(sorted(unknown))}.")
         elif self.infer:
-            limits = dict(find_limits(frame, find_columns(self.numeric, self._columns, "numeric")))
+            limits = dict(find_limits(frame, find_columns(self.numeric, self.columns_, "numeric")))
         else:
             return {}
         if cells := describe_extremes(frame, limits):
@@ -201,7 +203,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         low, high = X.nanmin(axis=0).toarray().ravel(), X.nanmax(axis=0).toarray().ravel()
         mean, spread = _moments(X, low, high, weights)
         scale = spread if self.scale == "standard" else np.ones_like(spread)
-        return Encoding(tuple(self._columns), {}, mean, np.zeros_like(mean), scale, sparse=True)
+        binary = (low == 0) & (high == 1)
+        binary[X.indices[(X.data > 0) & (X.data < 1)]] = False
+        named = frozenset(itertools.compress(self.columns_, binary))
+        return Encoding(tuple(self.columns_), {}, mean, np.zeros_like(mean), scale, sparse=True, binary=named)
 
     def _fit_frame(self, frame: pd.DataFrame, limits: Limits, weights: Floats | None) -> Encoding:
         columns, typed = frame.columns.tolist(), holds_numbers(frame)
@@ -221,7 +226,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         unknown = np.empty(0)  # fill, center and scale follow from the layout of the features
         layout = Encoding(tuple(columns), levels, unknown, unknown, unknown, limits=limits)
         block = layout.numbers(frame)
-        mean, spread = _moments(block, *checked_ends(block, frame.iloc[:, typed]), weights)
+        low, high = checked_ends(block, frame.iloc[:, typed])
+        mean, spread = _moments(block, low, high, weights)
+        binary = (low == 0) & (high == 1)
+        binary[binary] = ~((block[:, binary] > 0) & (block[:, binary] < 1)).any(axis=0)
         gaps = np.isnan(block).sum(axis=0)
         common = (np.minimum(gaps, len(frame) - gaps) >= MIN_GAPS) & (gaps >= MIN_GAP_SHARE * len(frame))
         marked = layout.number_columns[common].tolist()
@@ -229,9 +237,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             self.notes_.append(f"Added a 0/1 feature that marks the missing cells of {names(marked)}.")
             rates = np.average(np.isnan(block[:, common]), axis=0, weights=weights)
             shares.update(zip(marked, rates[:, None], strict=True))
-        return self._with_scales(
-            replace(layout, indicators=frozenset(marked)), mean, spread, shares, len(frame)
+        layout = replace(
+            layout, indicators=frozenset(marked), binary=frozenset(layout.number_columns[binary])
         )
+        return self._with_scales(layout, mean, spread, shares, len(frame))
 
     def _with_scales(
         self, layout: Encoding, mean: Floats, spread: Floats, shares: dict[str, Floats], rows: int
@@ -282,11 +291,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         encoding = self.encoding_
         if input_features is not None:  # the messages are those that scikit-learn's checks look for
             given = list(map(str, input_features))
-            if hasattr(self, "feature_names_in_") and distinct_names(given) != self._columns:
+            if hasattr(self, "feature_names_in_") and distinct_names(given) != self.columns_:
                 raise InputError("input_features is not equal to feature_names_in_.")
             if len(given) != self.n_features_in_:
                 raise InputError(f"input_features should have length equal to {self.n_features_in_}.")
-            new = dict(zip(self._columns, distinct_names(given), strict=True))
+            new = dict(zip(self.columns_, distinct_names(given), strict=True))
             encoding = replace(
                 encoding,
                 columns=tuple(new[name] for name in encoding.columns),

@@ -90,7 +90,7 @@ def to_table(grid: Grid, options: ReadOptions, description: str) -> Table:
         grid.notes.append(f"Column names that repeat were numbered: {names(renamed)}.")
     place = {label: position for position, label in enumerate(labels) if position not in grid.margins}
     declared = frozenset(label for label, at in place.items() if not is_text(grid.columns[at]))
-    kept = find_columns(options.keep, list(place), "keep")
+    kept = find_columns(options.keep, list(place), option("keep"))
     verbatim = {label: grid.verbatim(place[label]) for label in kept}
 
     converter = Converter([grid.columns[at] for at in place.values()], options, grid.notes)

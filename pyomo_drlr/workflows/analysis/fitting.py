@@ -34,10 +34,13 @@ def kappa_without_flips(problem: Problem) -> float:
 
     A flip gains the row's margin for the price of kappa, and a move gains the dual norm per unit. So no flip
     pays once kappa exceeds every row's distance from the boundary. The optimum of (3) then keeps its value
-    in (7), which no other coefficients can beat. With all coefficients 0 there is no boundary.
+    in (7), which no other coefficients can beat. There is no such kappa if moves cannot change the score, or
+    if (3) has no optimum. With whole categories a flip can also follow a change of level, so none is sought.
     """
+    if problem.ball.categories:
+        return math.inf
     (fit,) = fit_path(problem, [problem.radius], [math.inf], tol=1e-8, excused=SolveError)
-    if not fit.coef.any():
+    if fit.status in ("no_optimum", "unattained") or not problem.ball.dual_norm(fit.coef):
         return math.inf
     margins = problem.margins(fit.coef, fit.intercept)[problem.weights > 0]
     least = KAPPA_HEADROOM * float(np.abs(margins).max()) / problem.ball.dual_norm(fit.coef)

@@ -10,14 +10,14 @@ from ...core.problem import Problem
 from ...core.results import RiskBounds, Solution, Timing
 from ...learning.evaluation import Comparison
 from ...learning.guarantees import Guarantee
-from ...learning.scoring import is_right
 from ...learning.selection import Selection
 from ...support.display import LISTED, Displayed, html_paragraph, html_table
 from ...support.wording import UP, json_value, number
 from ...tables.sample import Sample
-from .. import coefficients, phrases
+from .. import ball_phrases, coefficients, phrases
 from ..auditing import Audit, examine
-from ..performance import BoundCheck, Estimate, Performance, effective_rows
+from ..by_column import ball_facts, signed_features, stress_ball
+from ..performance import BoundCheck, Estimate, Performance, decided_rightly, effective_rows
 from ..saved_model import SavedModel
 from .fitting import SolveTime
 from .settings import Settings
@@ -32,6 +32,7 @@ class Analysis(Displayed):
         sample: What was read.
         model: The encoding and the coefficients, which can predict and be saved.
         problem: The encoded sample, in the ball that was used. ``solution`` is in its units.
+        risk, cost: The bounds in that ball of the error rate and, if errors have costs, of the cost per row.
         selection: The cross-validation, if it chose the radius or kappa.
         guarantee: The calibrated bounds, if a confidence was given.
         test, comparison: The encoded test rows, and the scores of LR, RLR and DRLR on them, if there are any.
@@ -48,6 +49,7 @@ class Analysis(Displayed):
     problem: Problem
     solution: Solution
     risk: RiskBounds
+    cost: RiskBounds | None
     selection: Selection | None
     guarantee: Guarantee | None
     test: Problem | None
@@ -66,24 +68,38 @@ class Analysis(Displayed):
         """Whether the times compare with the paper's: they were asked for, or a Pyomo solver did the fit."""
         return self.settings.solution is None and (self.settings.paper or self.solution.solver != "native")
 
+    @property
+    def radius_estimated(self) -> bool:
+        """Whether the radius was left to cross-validation, which had only one candidate to score."""
+        return self.settings.radius == "cv" and self.selection is not None and len(self.selection.radii) == 1
+
     @cached_property
     def audit(self) -> Audit:
-        """The stress test of the fit on its training rows. It is computed on first use."""
+        """The stress test of the fit on its training rows, with whole categories. It is computed on first use."""
         model = self.model
-        result = examine(self.problem, model.coef, model.intercept, model.encoding)
+        problem = self.problem.with_ball(stress_ball(self.problem, model.encoding, {}))
+        result = examine(problem, model.coef, model.intercept, model.decision, model.encoding)
         return replace(result, model=model, sample=self.sample)
+
+    @property
+    def ball_text(self) -> str:
+        return ball_phrases.described(self.problem, self.model.encoding, self.model.coef)
 
     @cached_property
     def performance(self) -> Performance:
         """The error rate on the training rows, with its baseline and each class's recall."""
-        return Performance.of(self.problem, self.problem.margins(self.solution.coef, self.solution.intercept))
+        return Performance.of(
+            self.problem,
+            self.problem.margins(self.solution.coef, self.solution.intercept),
+            self.model.decision,
+        )
 
     @cached_property
     def test_performance(self) -> Performance | None:
         """The same on the test rows, if there are any."""
         if self.test is None or self.comparison is None:
             return None
-        return Performance.of(self.test, self.comparison.margins["DRLR"])
+        return Performance.of(self.test, self.comparison.margins["DRLR"], self.model.decision)
 
     @cached_property
     def bound_checks(self) -> tuple[BoundCheck, ...]:
@@ -94,7 +110,9 @@ class Analysis(Displayed):
         # Test rows from the training rows' source depend on each other as much as the training rows do.
         dependence = max(effective_rows(self.problem.weights) / bounds.effective_rows, 1) if bounds else 1
         margins = self.comparison.margins["DRLR"]
-        error = Estimate.of_rate(~is_right(margins, test.y), test.weights, dependence)
+        error = Estimate.of_rate(
+            ~decided_rightly(test, margins, self.model.decision), test.weights, dependence
+        )
         loss = Estimate.of_mean(test.loss(margins), test.weights, dependence)
         checks = [
             BoundCheck.of("ball", "error", self.risk.best, self.risk.worst, error),
@@ -138,6 +156,7 @@ class Analysis(Displayed):
         slopes, intercept = self.model.encoding.in_file_units(self.model.coef, self.model.intercept)
         odds = self.model.coefficients["odds_ratio"].tolist()
         optional = {
+            "expected_cost": self.cost,
             "performance": self.performance,
             "selection": self.selection,
             "guarantee": self.guarantee,
@@ -153,6 +172,9 @@ class Analysis(Displayed):
             "fit_intercept": self.problem.fit_intercept,
             "seed": self.settings.seed,
             **fit,
+            **ball_facts(self.problem, self.model.encoding),
+            **signed_features(self.problem),
+            **self.model.decision.to_dict(),
             "intercept": intercept,
             "coefficients": slopes,
             "odds_ratios": dict(zip(slopes, map(json_value, odds), strict=True)),
@@ -179,11 +201,13 @@ class Analysis(Displayed):
         parts = [
             (self.solution, problem, self.remarks("ball", "log_loss")),
             (self.risk, problem, [*training, *self.remarks("ball", "error")]),
+            (self.cost, problem, [phrases.constant_cost(self.performance)]),
             (self.guarantee, problem, self.remarks("guarantee")),
             (self.comparison, self.test, [*test, *self.test_warnings]),
         ]
         return (
             html_paragraph(f"Read {self.sample.summary()}.", *self.notes, phrases.kappa_remark(self))
+            + html_paragraph(self.ball_text, phrases.decision(model.decision, model.classes[1]))
             + html_table(largest, coefficients.headings(problem))
             + html_paragraph(f"And {rest:,} more, in model.coefficients." if rest > 0 else "")
             + "".join(

@@ -7,7 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from ...core.ball import Ball
+from ...core.decision import Decision
 from ...learning.guarantees import check_confidence
 from ...support.errors import InputError
 from ...support.files import StrPath
@@ -35,7 +38,12 @@ class Settings:
         weights: A column of row weights. It is no feature.
         groups: A column whose equal values mark dependent rows, which resampling keeps together.
         radius: A number; "cv"; or "reliable", the smallest whose objective bounds the loss on new data.
-        kappa: A number, "inf" or "cv".
+        kappa: A number, "inf", "cv", or a dict with a number for each class.
+        costs, frozen: What it costs to change some columns, where others cost 1; those that cannot change.
+        exact_categories: Whether categories change level whole in the fit, and not only in its audit.
+        increasing, decreasing: Columns with which the probability may only rise, or only fall.
+        threshold, error_costs: The probability above which a row is positive; or the costs of a false
+            positive and of a false negative, which set it. Neither changes the fit.
         solver, risk_solver: None is IPOPT and HiGHS, or native where the problem is large.
         solver_options, tee, tol, time_limit: For the final fit. Resampling uses the native solver.
         paper: Take the paper's setting wherever no other is given, and time (2) and (3) as well.
@@ -55,8 +63,15 @@ class Settings:
     groups: str | int | None = None
     scale: str = "standard"
     radius: float | str = "cv"
-    kappa: float | str = "cv"
+    kappa: Any = "cv"
     norm: float | str = 2
+    costs: Mapping[str | int, float] | None = None
+    frozen: Sequence[str | int] = ()
+    exact_categories: bool = False
+    increasing: Sequence[str | int] = ()
+    decreasing: Sequence[str | int] = ()
+    threshold: float | None = None
+    error_costs: tuple[float, float] | None = None
     fit_intercept: bool = True
     solver: Any = None
     risk_solver: Any = None
@@ -73,6 +88,7 @@ class Settings:
     progress: bool = False
     with_path: bool = False
     with_model: bool = False
+    decision: Decision = field(init=False)
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Settings:
@@ -85,10 +101,16 @@ class Settings:
         return cls(**{**(PAPER if options.get("paper") else {}), **options})
 
     def __post_init__(self) -> None:
-        chosen = {"radius": self.radius in ("cv", "reliable"), "kappa": self.kappa == "cv"}
-        ball = Ball(1 if chosen["radius"] else self.radius, 1 if chosen["kappa"] else self.kappa, self.norm)
+        if isinstance(self.kappa, np.ndarray | list | tuple):
+            raise InputError("kappa must be a number, 'cv', or a dict with a number for each class.")
+        later = {
+            "radius": self.radius in ("cv", "reliable"),
+            "kappa": self.kappa == "cv" or isinstance(self.kappa, Mapping),
+        }
+        ball = Ball(1 if later["radius"] else self.radius, 1 if later["kappa"] else self.kappa, self.norm)
         vars(self).update(
-            {name: getattr(ball, name) for name in ("radius", "kappa", "norm") if not chosen.get(name)}
+            {name: getattr(ball, name) for name in ("radius", "kappa", "norm") if not later.get(name)},
+            decision=Decision.chosen(self.threshold, self.error_costs),
         )
         if self.radius == 0 and self.kappa == "cv":
             vars(self)["kappa"] = math.inf  # with no budget, the price of a flip makes no difference
