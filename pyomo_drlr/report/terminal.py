@@ -62,13 +62,15 @@ def _ball(analysis: Analysis) -> list[str]:
         thinned = (
             f" on {selection.rows:,} of the rows" if selection.rows < (problem.weights > 0).sum() else ""
         )
+        did = f"chose {chosen}" if chosen else "scored this setting"
+        error = weighted("error rate", problem) + phrases.at_one_half(settings.decision)
         how.append(
-            f"Cross-validation {f'chose {chosen}' if chosen else 'scored this setting'} "
-            f"({selection.n_folds} folds{thinned}, {counted(selection.scores.size, 'candidate')}, native solver). "
-            f"On the rows held out, the {weighted('error rate', problem)}{phrases.at_one_half(settings.decision)} "
-            f"was {percent(selection.error)} and "
-            f"the {weighted('log-loss', problem)} {-selection.score:.4f}. Both are a little optimistic, "
-            "since those rows made the choice."
+            f"Cross-validation {did} ({selection.n_folds} folds{thinned}, "
+            f"{counted(selection.scores.size, 'candidate')}, native solver). On the rows held out, the "
+            f"{error} was {percent(selection.error)} and the "
+            f"{weighted('log-loss', problem)} {-selection.score:.4f}."
+            + " Both are a little optimistic, since those rows made the choice."
+            * bool(chosen)
         )
     if settings.radius == "reliable":
         how.append("The radius is the smallest whose worst-case loss bounds the loss on new data.")

@@ -202,8 +202,8 @@ def _with_costs(
         return problem.with_ball(stress_ball(problem, encoding, given, whole, norm))
     if whole is not None:
         raise InputError(
-            f"{option('exact_categories')} needs a saved model or a pipeline with a TableEncoder, and costs by "
-            "name. Otherwise list the one-hot columns in categories."
+            f"{option('exact_categories')} needs a saved model or a pipeline with a TableEncoder. "
+            "Give its costs by name. For other models, list the one-hot columns in categories."
         )
     if not by_name:
         problem, costs = problem.replace(costs=costs), None
@@ -250,7 +250,7 @@ def audit(
         radius, kappa, norm: The ball, in the units of the features that the coefficients multiply. By default
             they are those of a robust fit, and for any other model those of ``Problem``.
         costs, frozen, categories: As in ``Problem``; a frozen feature costs ``inf``. Costs by name change the
-            model's own. For a saved model or a pipeline with a ``TableEncoder``, they name the table's columns.
+            model's own. For a saved model or a pipeline with a ``TableEncoder``, names are of columns.
         exact_categories: For those two kinds of model, whether categories change level whole, as they do by
             default. False gives the ball of a default fit, in which they move by fractions.
         threshold, error_costs: The probability above which a row is positive; or the costs of a false

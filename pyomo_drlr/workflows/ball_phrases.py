@@ -46,7 +46,7 @@ def budget(problem: Problem) -> str:
 
 
 def in_file_units(problem: Problem, encoding: Encoding, coef: Vector) -> str:
-    """The whole radius spent on one column: the most influential number, and the most influential category."""
+    """The whole radius spent on one column: the most influential number, or category."""
     ball, influence = problem.ball, np.abs(effects(problem, coef))
     if ball.radius == 0 or (ball.costs is not None and ball.costs.ndim == 2):
         return ""

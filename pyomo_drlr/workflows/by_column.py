@@ -33,7 +33,8 @@ def used_columns(given: Any, keyword: str, encoding: Encoding, schema: Schema | 
     found = find_columns(given, everything, option(keyword))
     if unused := [name for name in found if name not in encoding.spans]:
         raise InputError(
-            f"{option(keyword)}: the model does not use {names(unused)}. It uses {names(encoding.columns, 30)}."
+            f"{option(keyword)}: the model does not use {names(unused)}. "
+            f"It uses {names(encoding.columns, 30)}."
         )
     return found
 
@@ -60,7 +61,8 @@ def kappa_by_class(kappa: Any, label: Label) -> Any:
     found = find_levels([tidy(as_text(key)) for key in kappa], spelled)
     if sorted(found) != [0, 1]:
         raise InputError(
-            f"{option('kappa')} needs one cost for each of the classes {names(spelled)}, not for {names(kappa)}."
+            f"{option('kappa')} needs one cost for each of the classes {names(spelled)}, "
+            f"not for {names(kappa)}."
         )
     return {label.classes[at]: cost for at, cost in zip(found, kappa.values(), strict=True)}
 

@@ -57,7 +57,7 @@ class Performance:
         weighted: Whether the rates count the rows by unequal weights.
         baseline: The error rate of always answering the commoner class of these rows.
         classes: The recall of each class that has rows of positive weight.
-        cost, baseline_cost: If errors have costs, their mean per row, and that of the cheaper constant answer.
+        cost, baseline_cost: If errors have costs, their mean per row, and the cheaper constant answer's.
     """
 
     weighted: bool

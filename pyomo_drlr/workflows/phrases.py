@@ -34,7 +34,7 @@ STATUSES = {
     "edited": "the solver converged on an edited model, which the certificate does not cover",
     "feasible": "the solver stopped at a limit on an edited model, and this is the best point that it found",
     "uncertified": "the gap exceeds the tolerance",
-    "no_optimum": "the classes are separable by columns that the ball does not hold back, so no optimum exists",
+    "no_optimum": "columns that the ball does not hold back separate the classes, so no optimum exists",
 }
 
 

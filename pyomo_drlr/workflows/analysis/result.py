@@ -75,7 +75,7 @@ class Analysis(Displayed):
 
     @cached_property
     def audit(self) -> Audit:
-        """The stress test of the fit on its training rows, with whole categories. It is computed on first use."""
+        """The stress test of the fit on its training rows, with whole categories. Computed on first use."""
         model = self.model
         problem = self.problem.with_ball(stress_ball(self.problem, model.encoding, {}))
         result = examine(problem, model.coef, model.intercept, model.decision, model.encoding)

@@ -137,6 +137,8 @@ def analyse(
     bounds, comparison = None, None
     path: tuple[Solution, ...] = ()
     if settings.confidence is not None:
+        if solution.radius > 0 and not solution.optimal:
+            raise InputError(f"{option('confidence')} needs an optimum. {' '.join(solution.notes)}")
         with stopwatch.phase("calibrate"):
             bounds = guarantee(
                 problem,
