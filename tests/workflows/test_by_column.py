@@ -114,24 +114,25 @@ def test_a_sign_against_the_data_leaves_the_column_out():
 
 def test_the_rules_reach_every_fold():
     table = TABLE.assign(plan=TABLE.plan.mask(TABLE.index < 2, "trial"))  # a level that some folds lack
-    options = {"radius": 0.02, "kappa": "cv", "exact_categories": True, "costs": {"plan": 2}, "folds": 3}
-    held, dropped = fitted(table, decreasing="balance", **options), fitted(table, drop=["balance"], **options)
-    assert held.selection.scores[0] == pytest.approx(dropped.selection.scores[0], abs=1e-3)
+    asked = {"decreasing": "balance"}, {"costs": {"balance": 0}}, {}
+    held, costless, free = (
+        fitted(table, kappa="cv", folds=3, frozen="owner", **rules).selection for rules in asked
+    )
+    assert held.scores[0] == pytest.approx(costless.scores[0], abs=1e-3)  # the first kappa is inf
+    assert held.scores[0] != pytest.approx(free.scores[0], abs=5e-3)
 
 
 def test_everything_at_once_is_solved_tested_saved_and_reported(tmp_path):
     options = {**RULES, "exact_categories": True, "kappa": {"yes": 1, "NO": "inf"}, "error_costs": (1, 3)}
     table = TABLE[:120]
-    fit = fitted(
-        table, **options, radius="cv", folds=2, confidence=0.8, test=customers(80, 1), with_path=True
-    )
+    fit = fitted(table, **options, radius="cv", folds=2, confidence=0.8, test=customers(80, 1))
     on_pyomo = fitted(table, **options, radius=fit.problem.radius, solver="ipopt", risk_solver="highs")
     assert on_pyomo.solution.objective == pytest.approx(fit.solution.objective, abs=2e-6)
     assert on_pyomo.cost.worst == pytest.approx(fit.cost.worst, abs=1e-3)
     assert (fit.problem.ball.kappas, fit.guarantee.threshold) == ((math.inf, 1), 0.25)
     assert "kappa inf for 'No' and 1 for 'Yes'" in terminal.render(fit)
     assert "may only rise with" in html.render(fit)
-    assert "cost per row" in fit._repr_html_() + html.render(fit)
+    assert "cost per row" in html.render(fit)
     summary = json.loads(json.dumps(fit.to_dict(), allow_nan=False))
     assert (summary["costs"], summary["frozen"]) == (RULES["costs"], RULES["frozen"])
 
@@ -186,8 +187,8 @@ def test_frozen_columns_that_separate_the_classes_are_named_with_the_remedy():
 def test_an_audit_of_any_model_takes_costs_and_categories():
     X, y = pd.get_dummies(TABLE[["balance", "plan"]], dtype=float), TABLE.left
     model, plans = LogisticRegression(max_iter=500).fit(X, y), list(X.columns[1:])
-    case = audit(model, X, y, radius=0.1, kappa="inf", frozen=["balance"], categories=[plans]).worst_error
-    assert (case.n_moved, case.weights @ case.changed[:, 0]) == (0, pytest.approx(0.1))
+    case = audit(model, X, y, radius=0.02, kappa="inf", frozen=["balance"], categories=[plans]).worst_error
+    assert (case.n_moved, case.weights @ case.changed[:, 0]) == (0, pytest.approx(0.02))
     by_name, in_order = (audit(model, X, y, costs=c).risk for c in ({"balance": 0.001}, [0.001, 1, 1, 1]))
     assert by_name == in_order != audit(model, X, y).risk
     pipeline = make_pipeline(TableEncoder(), LogisticRegression()).fit(TABLE.iloc[:, :-1], y)
