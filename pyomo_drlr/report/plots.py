@@ -103,7 +103,7 @@ def plot_path(
     radius: float | None = None,
 ) -> Axes:
     """The coefficients of ``solve_path`` against the radius, naming the ``top``, marking ``radius``."""
-    if len({solution.ball.kappas for solution in solutions if solution.radius > 0}) > 1 or not solutions:
+    if len({str(solution.kappa) for solution in solutions if solution.radius > 0}) > 1 or not solutions:
         raise InputError("A path plot takes one or more solutions at one kappa. Plot each kappa apart.")
     ordered = sorted(solutions, key=lambda solution: solution.radius)
     radii, coefs = np.array([fit.radius for fit in ordered]), np.array([fit.coef for fit in ordered])

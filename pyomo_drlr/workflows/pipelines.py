@@ -90,7 +90,8 @@ def fields_of(pipeline: Any, X: Any, y: Any) -> dict[str, Any]:
     problem = estimator.problem(encoding.transform(rows), y)
     columns, name = parts[0].columns_, getattr(y, "name", None)
     *_, name = distinct_names([*columns, "label" if name is None else str(name)])
-    label = Label(name, *map(str, estimator.classes_.tolist()))
+    negative, positive = map(str, estimator.classes_.tolist())
+    label = Label(name, negative, positive)
     schema = Schema(label, (*columns, name), header=hasattr(X, "columns"))
     lines = pd.RangeIndex(problem.n_rows) if is_sparse(rows) else rows.index
     return {

@@ -12,7 +12,7 @@ import pytest
 
 from pyomo_drlr import Problem, load_ionosphere, load_model, solve
 from pyomo_drlr.cli.main import main
-from pyomo_drlr.workflows.analysis import steps
+from pyomo_drlr.workflows.analysis import tuning
 
 QUICK = "--radius 0.02 --kappa 2 --solver native --risk-solver native"
 
@@ -140,7 +140,7 @@ def test_a_test_file_and_a_confidence_add_their_sections(run):
     ],
 )
 def test_bad_input_is_refused_before_any_long_work(flags, message, run, monkeypatch):
-    monkeypatch.setattr(steps, "select", lambda *_, **__: pytest.fail("the work began"))
+    monkeypatch.setattr(tuning, "select", lambda *_, **__: pytest.fail("the work began"))
     before = Path("a.csv").read_bytes()
     out, err = run(f"--data a.csv {flags}", status=2)
     assert not out

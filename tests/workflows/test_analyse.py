@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from pyomo_drlr import InputError, SolveError, TableEncoder, analyse
-from pyomo_drlr.workflows.analysis import fitting, solvers, steps
+from pyomo_drlr.workflows.analysis import fitting, solvers, steps, tuning
 
 NATIVE = {"solver": "native", "risk_solver": "native"}
 BALL = {"radius": 0.02, "kappa": 2, **NATIVE}
@@ -103,7 +103,7 @@ def test_large_data_switches_only_the_solvers_that_were_not_named():
 @pytest.mark.parametrize("options", [{"solver": "ipopt"}, {"with_model": True, **NATIVE}])
 def test_a_model_too_large_for_memory_is_refused_before_cross_validation(options, monkeypatch):
     monkeypatch.setattr(solvers, "training_bytes", lambda problem: 1e15)
-    monkeypatch.setattr(steps, "select", lambda *_, **__: pytest.fail("the work began"))
+    monkeypatch.setattr(tuning, "select", lambda *_, **__: pytest.fail("the work began"))
     with pytest.raises(InputError, match="GB"):
         analyse(table(), **options)
 

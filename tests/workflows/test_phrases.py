@@ -4,7 +4,7 @@ import pytest
 
 from pyomo_drlr import Problem, audit
 from pyomo_drlr.support import wording
-from pyomo_drlr.workflows import ball_phrases, phrases
+from pyomo_drlr.workflows import attack_table, ball_phrases, phrases
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_the_budget_in_flips():
 
 def test_the_table_of_an_attack_by_hand():
     result = audit([1.0], [[5], [-3], [4], [1]], ["b", "a", "b", "b"], radius=0.5, kappa=2)
-    headings, rows = phrases.change_table(result, result.worst_error, 5)
+    headings, rows, _ = attack_table.change_table(result, result.worst_error, 5)
     assert headings[:5] == ["Row (from 0)", "Label", "Attack", "Distance", "x0"]
     assert rows == [
         ["3", "b", "move", "1", "1 to 0", "73.1% to 50.0%", "50.0%"],

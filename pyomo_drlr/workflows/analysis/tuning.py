@@ -61,7 +61,7 @@ class Tuner:
                 selection = self.select(problem, radii=radii, kappas=kappas)
             radius, kappa = selection.radius if radius == "cv" else radius, selection.kappa
         problem = problem.replace(kappa=kappa)
-        if radius == "reliable":
+        if radius == "reliable" and settings.confidence:
             with stopwatch.phase("calibrate"):
                 radius = reliable_radius(problem, confidence=settings.confidence, **self.resampling)
         problem = problem.replace(radius=radius)
