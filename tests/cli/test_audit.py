@@ -86,9 +86,8 @@ def test_a_libsvm_file_gives_the_risk_of_its_own_fit(run):
     Path("rows.svm").write_text("".join(lines))
     fit = analyse("rows.svm", radius=0.02, kappa=2, solver="native", risk_solver="native")
     fit.model.save("model.json")
-    own, whole = (
-        json.loads(run(f"--data rows.svm --json {flag}").out) for flag in ("--no-exact-categories", "")
-    )
+    own = json.loads(run("--data rows.svm --json --no-exact-categories").out)
+    whole = json.loads(run("--data rows.svm --json").out)
     assert whole["risk"]["worst"] < own["risk"]["worst"] == pytest.approx(fit.risk.worst)
 
 

@@ -138,9 +138,8 @@ def test_a_saved_model_takes_a_file_a_frame_or_rows_and_labels(tmp_path):
         assert result.worst_loss.supremum == pytest.approx(fit.audit.worst_loss.supremum)
         assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["classes"] == ["well", "ill"]
     own = audit(fit.model, frame, exact_categories=False)
-    assert (own.risk.worst, own.worst_loss.supremum) == pytest.approx(
-        (fit.risk.worst, fit.solution.objective)
-    )
+    assert own.risk.worst == pytest.approx(fit.risk.worst)
+    assert own.worst_loss.supremum == pytest.approx(fit.solution.objective)
     assert pickle.loads(pickle.dumps(result)).risk == result.risk
 
 
