@@ -19,7 +19,7 @@ from ..core.problem import Problem
 from ..core.results import Solution
 from ..solvers.dispatch import solve, solve_path
 from ..support import parallel
-from ..support.display import Displayed, html_attributes
+from ..support.display import Displayed, html_table
 from ..support.errors import InputError, NoOptimumError, SolveError
 from ..support.wording import json_value, percent
 from .candidates import candidates, rounded
@@ -193,7 +193,9 @@ class Selection(Displayed):
         }
 
     def _html(self) -> str:
-        return html_attributes(self, "radius kappa score error scoring n_folds rows radii kappas")
+        texts = {"kappa": self.kappa_texts[self.best[0]], "kappas": ", ".join(self.kappa_texts)}
+        names = ("radius", "kappa", "score", "error", "scoring", "n_folds", "rows", "radii", "kappas")
+        return html_table((name, texts.get(name, getattr(self, name))) for name in names)
 
 
 def _without_strays(problem: Problem, weights: Vector) -> tuple[Vector, tuple[Stray, ...]]:

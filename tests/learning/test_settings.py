@@ -61,6 +61,7 @@ def test_fold_scores_are_those_of_the_estimator_with_the_same_settings():
         model = DRLogisticRegression(0.02, kappa, **SETTINGS)
         expected = cross_val_score(model, X, y, cv=KFold(3), scoring="neg_log_loss")
         np.testing.assert_allclose(scores, expected, atol=2e-3)
+    assert "inf, 1.5 to 4 by class" in found._repr_html_()
     assert found.best_radius(math.inf) == 0.02
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["kappas"][1] == [[0, 4], [1.5, 0]]
 
