@@ -62,7 +62,7 @@ class Program:
     Row r is ``constants[r] + linear[r] @ x`` plus its nonlinear terms. Row 0 is the objective times
     ``sense``, and row r + 1 is ``constraints[r]``. Fixed variables and parameters have become numbers, and a
     constraint that is left without variables has no row. ``violated`` lists the constraints and variables
-    that no point can satisfy.
+    that no point can satisfy. ``damping`` has each variable's value in the model's suffix of that name.
     """
 
     variables: list[Any]
@@ -75,6 +75,7 @@ class Program:
     variable_bounds: NDArray[np.float64]
     discrete: NDArray[np.bool_]
     violated: list[Any]
+    damping: Vector
 
     def row_name(self, row: int) -> str:
         return str(self.constraints[row - 1].name) if row else "the objective"
@@ -117,6 +118,7 @@ def translate(model: Model) -> Program:
     missed = np.maximum(row_bounds[0] - constants[1:], constants[1:] - row_bounds[1]) > _ROUNDING
     impossible = (missed & ~varies[1:]) | (row_bounds[0] > row_bounds[1])
     varies[0] = True
+    damping = suffix if isinstance(suffix := model.component("damping"), pyo.Suffix) else None
     return Program(
         variables=rows.variables,
         constraints=list(compress(constraints, varies[1:])),
@@ -131,6 +133,7 @@ def translate(model: Model) -> Program:
             *compress(constraints, impossible),
             *compress(rows.variables, np.greater(*variable_bounds)),
         ],
+        damping=np.array([damping.get(v, 0.0) for v in rows.variables]) if damping else np.zeros(len(rows.variables)),
     )
 
 

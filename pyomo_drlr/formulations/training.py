@@ -21,6 +21,11 @@ from .size import check_memory, training_bytes
 
 Model = Any  # a ConcreteModel, whose components are attributes that no type checker can know
 
+# Adding a constant to all of a one-hot variable's coefficients changes nothing if they are outside the norm.
+# IPOPT's matrix is then singular, and rounding sends them to 1e5 and beyond. This share of each column's mean
+# square on the Hessian's diagonal shortens those steps, and leaves the optimum where it is.
+_DAMPING = 1e-8
+
 
 def build_model(problem: Problem) -> Model:
     """Problem (7) as a plain ``ConcreteModel``, to print, edit, export or pass to ``solve``.
@@ -46,6 +51,7 @@ def build_model(problem: Problem) -> Model:
         if problem.radius > 0:
             model.lam = pyo.Var(bounds=(0, None), doc="lambda, the price of transport")
             bound_dual_norm(model, problem.ball, model.beta)
+            _damp(model, problem)
             total = model.radius * model.lam + total
         if problem.ball.allows_flips:
             _add_flips(model, problem)
@@ -78,6 +84,15 @@ def _add_flips(model: Model, problem: Problem) -> None:
     @model.Constraint(model.rows, doc=f"l(-m) - lambda kappa <= s{identity}")
     def label_flipped(model: Model, i: int) -> Any:
         return flipped_row(problem.loss, model, i, problem.y[i]) if allowed[i] else pyo.Constraint.Skip
+
+
+def _damp(model: Model, problem: Problem) -> None:
+    columns = problem.ball.metric.immovable
+    if len(columns) and problem.loss.smooth:
+        model.damping = pyo.Suffix(doc="added to the Hessian's diagonal by the built-in IPOPT")
+        squares = problem.data.column_norms[columns] ** 2 / problem.n_rows
+        for j, square in zip(columns.tolist(), squares.tolist(), strict=True):
+            model.damping[model.beta[j]] = _DAMPING * (square or 1.0)
 
 
 def build_ridge_model(problem: Problem, penalty: float) -> Model:

@@ -48,6 +48,8 @@ def differentiate(program: Program) -> Derivatives:
     f, g = ca.MX(program.constants[0]), ca.MX(ca.DM(program.constants[1:]))
     gradient, jacobian = _Sum(program.linear[:1]), _Sum(program.linear[1:])
     hessian = _Sum(_links(program.linear[1:]))
+    damped = np.flatnonzero(program.damping)
+    hessian.add(damped, damped, program.damping[damped], 0, lam_f)
     f += _times(program.linear[:1], x)
     g += _times(program.linear[1:], x)
 

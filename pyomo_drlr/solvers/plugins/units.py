@@ -33,6 +33,7 @@ def in_units(program: Program, units: Vector) -> Program:
         linear=program.linear @ sp.diags_array(units),
         groups=[_group_in_units(group, units[group.columns]) for group in program.groups],
         variable_bounds=program.variable_bounds / units,
+        damping=program.damping * units**2,
     )
 
 
