@@ -133,7 +133,9 @@ def translate(model: Model) -> Program:
             *compress(constraints, impossible),
             *compress(rows.variables, np.greater(*variable_bounds)),
         ],
-        damping=np.array([damping.get(v, 0.0) for v in rows.variables]) if damping else np.zeros(len(rows.variables)),
+        damping=np.array([damping.get(v, 0.0) for v in rows.variables])
+        if damping
+        else np.zeros(len(rows.variables)),
     )
 
 

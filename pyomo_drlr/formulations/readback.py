@@ -87,7 +87,8 @@ def _dual_of_attacks(
         for g, category in enumerate(problem.ball.categories)
         for name in ("above_lowest", "below_highest")
     ]
-    multipliers = np.concatenate(levels if lines is None else [lines, *levels])
+    bounded = len(problem.constraints.bounded) if problem.constraints else 0
+    multipliers = np.insert(np.zeros(0) if lines is None else lines, bounded, np.concatenate(levels))
     shares = _share(masses, np.bincount(copies.rows, masses)[copies.rows])
     return DualPoint(expit(-margins), 0 * shares, None, multipliers, copies, shares)
 

@@ -24,6 +24,8 @@ def export_models(
     intercept: float = 0.0,
     *,
     encoder: Any = None,
+    threshold: float = 0.5,
+    error_costs: Any = (1, 1),
 ) -> list[Path]:
     """Write (7) as drlr.nl with its names and, given coefficients, (10a) and (10b) as .lp and .mps.
 
@@ -33,13 +35,18 @@ def export_models(
     Args:
         encoder: The fitted ``TableEncoder`` or scaler that made the problem's features. Its means and scales
             go into drlr_scaling.csv. Without one they are 0 and 1.
+        threshold, error_costs: For the risk LPs, as in ``build_risk_model``.
     """
     units = Units.of(encoder, problem.n_features)
     paths = export_paths(directory, coef is not None, is_linear(problem))
     check_outputs(paths)
-    models = (
-        {} if coef is None else {f"risk_{b}": build_risk_model(problem, coef, intercept, b) for b in BOUNDS}
-    )
+    models = {
+        f"risk_{bound}": build_risk_model(
+            problem, coef, intercept, bound, threshold=threshold, error_costs=error_costs
+        )
+        for bound in BOUNDS
+        if coef is not None
+    }
     models["drlr"] = model = build_model(problem)
     if problem.ball.changes_levels:
         solve(problem, model=model)

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Vector
 from ..core.problem import Problem
 from ..core.results import Stopwatch
-from ..formulations.attacks import FIRST_ATTACKS, Attack, add_attacks, attacks_of, has_attacks
+from ..formulations.attacks import has_attacks
 from ..formulations.edits import check_edits, fingerprint, is_edited
 from ..formulations.exclusive import exclusive
 from ..formulations.feasibility import evaluate, first_violation
@@ -22,12 +23,11 @@ from ..formulations.training import Model, build_model, start_afresh
 from .attempt import Attempt
 from .backend import Backend
 from .interfaces import Stop
-from .native.levels import worst_copies
+from .rounds import PILOT_SHARE, add_missing, has_many_flips, likely_flips
 from .tuning import training_options
 from .verdict import proved
 
 _LIMITS = {"max_iter", "max_cpu_time", "max_wall_time"}
-_MISSING_SHARE = 0.01  # of tol, which attacks left out of a model may add. Its multipliers need the rest.
 
 
 def problem_of(problem: Problem, model: Model) -> Problem:
@@ -108,8 +108,14 @@ class _Job:
     stopwatch: Stopwatch
 
     def solve(self, problem: Problem, model: Model, edited: bool, started: float) -> Attempt:
-        """Run the solver, and once more from the start, with more care, if its short cuts left a gap."""
         import_duals(model)
+        if edited or not (self.backend.is_a("ipopt") and has_many_flips(problem)):
+            return self._try_options(problem, model, edited, started)
+        with likely_flips(problem, model, self._pilot_margins(problem, started)):
+            return self._try_options(problem, model, edited, started)
+
+    def _try_options(self, problem: Problem, model: Model, edited: bool, started: float) -> Attempt:
+        """Run the solver, and once more from the start, with more care, if its short cuts left a gap."""
         first, *others = training_options(self.backend, problem, self.tol, edited)
         attempt = self._run(problem, model, edited, first, started)
         for defaults in others:
@@ -124,47 +130,32 @@ class _Job:
     def _run(
         self, problem: Problem, model: Model, edited: bool, defaults: Mapping[str, Any], started: float
     ) -> Attempt:
-        """Solve, and with categories solve again for as long as attacks that matter are missing."""
+        """Solve, and solve again for as long as constraints that matter are missing."""
         iterations = 0
         while True:
             left = self.time_limit and max(self.time_limit - (time.perf_counter() - started), 1e-6)
             stop = self.backend.solve(model, defaults, left, self.stopwatch)
             iterations += stop.iterations or 0
-            stop = replace(stop, iterations=stop.iterations and iterations)
             with self.stopwatch.phase("build"):
-                missing = _missing_attacks(problem, model, edited, self.tol)
-                out_of_time = time.perf_counter() - started > (self.time_limit or math.inf)
-                if missing and (out_of_time or not stop.converged):
+                if not add_missing(problem, model, edited, self.tol):
+                    break
+                if not stop.converged or time.perf_counter() - started > (self.time_limit or math.inf):
                     words = "time limit" if stop.converged else stop.termination
                     stop = replace(stop, termination=words, converged=False, incumbent=False)
-                elif missing:
-                    add_attacks(model, missing)
-                    if not edited:
-                        start_afresh(model)
-                    continue
-            with self.stopwatch.phase("certify"):
-                return read_attempt(
-                    problem, model, edited, stop, self.backend.name, self.backend.version, self.tol
-                )
+                    break
+                if not edited:
+                    start_afresh(model)
+        stop = replace(stop, iterations=stop.iterations and iterations)
+        with self.stopwatch.phase("certify"):
+            return read_attempt(
+                problem, model, edited, stop, self.backend.name, self.backend.version, self.tol
+            )
 
-
-def _missing_attacks(problem: Problem, model: Model, edited: bool, tol: float) -> list[Attack]:
-    """The attacks for another round, or none if no attack would raise s by more than a share of tol."""
-    if not (problem.radius and has_attacks(model)):
-        return []
-    (coef, intercept), lam, rows = read_classifier(model), model.lam.value or 0.0, list(model.rows)
-    margins, s = np.zeros((2, problem.n_rows))
-    margins[rows], s[rows] = ([part[i].value or 0.0 for i in rows] for part in (model.margin, model.s))
-    with np.errstate(invalid="ignore"):  # a lambda of 0 at an infinite cost
-        after, costs, _ = problem.options(coef, margins)
-        excess = np.fmax(np.fmax.reduce(problem.loss(after) - lam * costs, axis=1) - s, 0.0)[rows]
-        # An edited objective may weigh the rows in any way.
-        if (excess.max() if edited else problem.weights[rows] @ excess) <= _MISSING_SHARE * tol:
-            return []
-        # A model with few attacks underrates lambda, at which nearly every row would get one. So the attacks
-        # that the adversary would buy come first.
-        for price in (None, lam) if len(model.attacks) <= FIRST_ATTACKS else (lam,):
-            found = attacks_of(worst_copies(problem, coef, intercept, price, None, margins))
-            if new := [attack for attack in found if attack not in model.attacks and attack[0] in model.rows]:
-                return new
-    return []
+    def _pilot_margins(self, problem: Problem, started: float) -> Vector:
+        """Every row's margin under the same solver's answer for a sample of the rows."""
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(problem.weights))
+        sample = problem.take(rows[: math.ceil(PILOT_SHARE * len(rows))])
+        with self.stopwatch.phase("build"):
+            model = build_model(sample)
+        pilot = self.solve(sample, model, False, started)
+        return problem.margins(pilot.coef, pilot.intercept)

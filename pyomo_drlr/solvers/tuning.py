@@ -44,6 +44,8 @@ def training_options(backend: Backend, problem: Problem, tol: float, edited: boo
         if problem.n_features > _WIDE:
             return [{**careful, "mumps_pivtol": 1e-14, "mumps_pivtolmax": 1e-14}]
         return [careful] if edited else [quick, {**careful, **_ipopt(problem, tol / 1e6)}]
+    if backend.is_a("highs") and not edited:  # the simplex method's time grows with the square of the rows
+        return [{"solver": "ipm"}, dict(_HIGHS)]
     if (
         backend.is_a("scip") and not edited
     ):  # SCIP cannot see that (7) is convex, and would branch without end

@@ -14,16 +14,25 @@ from pyomo_drlr import (
     build_ridge_model,
     export_models,
     model_text,
+    risk_bounds,
     solve,
     solve_path,
     write_model,
 )
 from pyomo_drlr.solvers import verdict
-from tests.pyomo_support import noisy, with_categories
+from tests.pyomo_support import needs_cbc, needs_glpk, noisy, with_categories
 from tests.random_problems import combined_problem, hinge_problem
 from tests.references import EXTENSIONS
 
 BINARY = [case for case in EXTENSIONS if case.kind != "multinomial"]
+
+
+def optimum(path):
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.readModel(str(path))
+    highs.run()
+    return highs.getObjectiveValue()
 
 
 @pytest.mark.parametrize("case", BINARY[::2], ids=str)
@@ -139,11 +148,22 @@ def test_the_hinge_goes_to_highs_and_is_exported_as_lp_where_it_is_linear(norm, 
     assert set(export_models(problem, tmp_path)) == set(tmp_path.iterdir())
     assert (tmp_path / "drlr.lp").exists() == (norm != 2)
     for path in tmp_path.glob("drlr.*p*"):
-        highs = highspy.Highs()
-        highs.setOptionValue("output_flag", False)
-        highs.readModel(str(path))
-        highs.run()
-        assert highs.getObjectiveValue() == pytest.approx(found.objective, abs=1e-7)
+        assert optimum(path) == pytest.approx(found.objective, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    "solver", [pytest.param("glpk", marks=needs_glpk), pytest.param("cbc", marks=needs_cbc)]
+)
+def test_other_lp_solvers_take_the_hinge(solver):
+    problem = noisy(norm=1, loss="hinge", bounds=(-0.5, 0.5))
+    assert solve(problem, solver).objective == pytest.approx(solve(problem, "native").objective, abs=1e-6)
+
+
+def test_an_export_has_the_risk_at_its_threshold_and_error_costs(tmp_path):
+    problem, coef, decision = noisy(), [-1, 0.5, 2], {"threshold": 0.3, "error_costs": (1, 4)}
+    export_models(problem, tmp_path, coef, **decision)
+    expected = risk_bounds(problem, coef, solver="native", **decision)
+    assert optimum(tmp_path / "risk_worst.lp") == pytest.approx(expected.worst, abs=1e-7)
 
 
 def test_the_ridge_baseline_keeps_the_constraints_and_refuses_the_hinge():
@@ -154,3 +174,9 @@ def test_the_ridge_baseline_keeps_the_constraints_and_refuses_the_hinge():
     assert found.coef == pytest.approx(expected.coef, abs=1e-6)
     with pytest.raises(InputError, match="hinge"):
         build_ridge_model(noisy(loss="hinge"), 0.01)
+
+
+@pytest.mark.parametrize("seed", [6, 27, 116, 123])
+def test_a_categorys_coefficients_do_not_drift_together(seed):
+    problem = combined_problem(seed)
+    assert np.abs(solve(problem).coef[problem.ball.metric.immovable]).max() < 1e3
