@@ -40,10 +40,10 @@ from .report.plots import plot_worst_case as plot_worst_case
 from .solvers.dispatch import certify as certify
 from .solvers.dispatch import solve as solve
 from .solvers.dispatch import solve_path as solve_path
-from .solvers.dispatch import vanishing_radius as vanishing_radius
 from .solvers.export import export_models as export_models
 from .solvers.risk import risk_bounds as risk_bounds
 from .solvers.sol_file import read_solution as read_solution
+from .solvers.vanishing import vanishing_radius as vanishing_radius
 from .support.errors import DRLRError as DRLRError
 from .support.errors import InputError as InputError
 from .support.errors import NoOptimumError as NoOptimumError

@@ -106,7 +106,29 @@ def hinge_problem(seed):
     return Problem(source.X, source.y, *ball, **settings).with_constraints(source.constraints)
 
 
+def multinomial_problem(seed):
+    """The hard problems' features with three to eight classes, and at times costs or many kappas."""
+    source, rng = random_problem(seed), np.random.default_rng([seed, 1])
+    X, count = source.X[:, :20], rng.choice([3, 4, 8])
+    X = X[rng.integers(source.n_rows, size=20)] if source.n_rows < 10 else X
+    plain = X.toarray() if sp.issparse(X) else X
+    scores = (
+        (plain - plain.mean(axis=0))
+        / (plain.std(axis=0) + 1e-9 * abs(plain).max() + 1e-300)
+        @ rng.standard_normal((X.shape[1], count))
+    )
+    y = (rng.choice([0.3, 3]) * scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    y[:count] = range(count)
+    kappa = source.kappa
+    if rng.random() < 0.3:
+        kappa = np.where(np.eye(count), 0, rng.choice([0.3, 1, 4, math.inf], (count, count)))
+    costs = rng.choice([0.5, 1, 3], X.shape[1]) if rng.random() < 0.3 else None
+    weights = rng.choice([0, 0.1, 1, 5], len(y)) + (np.arange(len(y)) < count) if rng.random() < 0.3 else None
+    return Problem(X, y, source.radius, kappa, source.norm, source.fit_intercept, weights, costs=costs)
+
+
 FAMILIES = {
+    "multinomial": multinomial_problem,
     "hard": random_problem,
     "awkward": awkward_problem,
     "combined": combined_problem,

@@ -95,6 +95,10 @@ class Ball:
         """The cost of flipping each of these labels of -1 and +1. It is one number where they are equal."""
         return float(self.kappa) if isinstance(self.kappa, float) else np.where(y > 0, *self.kappas[::-1])
 
+    def flip_matrix(self, n_classes: int) -> Matrix:
+        """The cost of changing a label from the row's class to the column's."""
+        return np.where(np.eye(n_classes, dtype=bool), 0.0, self.kappa)
+
     @property
     def allows_flips(self) -> bool:
         cheapest = self.kappa if isinstance(self.kappa, float) else self.kappa[self.kappa > 0].min()

@@ -14,12 +14,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from .arrays import Indices, Matrix, Vector
 from .dual import DualPoint, DualTerms
 from .equalities import MOST_COLUMNS, Correction, balance, correct
+from .multinomial import ClassTerms
 from .problem import Evaluation, Problem
 from .results import Certificate, Residuals
 from .rounding import UNIT
@@ -40,13 +42,13 @@ class _Bound:
 
 
 def check(
-    problem: Problem, coef: Vector, intercept: float, dual: DualPoint, tol: float = DEFAULT_TOL
+    problem: Problem, coef: Vector, intercept: Any, dual: DualPoint, tol: float = DEFAULT_TOL
 ) -> Certificate:
     """The objective of the coefficients, rounded up, and the bound that a candidate proves, rounded down.
 
     ``tol`` decides only how much work is spent on rounding errors. The bound is true whatever it is.
     """
-    primal, terms = problem.evaluate(coef, intercept), DualTerms(problem, dual)
+    primal, terms = problem.evaluate(coef, intercept), terms_of(problem, dual)
     bound = _lower_bound(terms, terms.free, 0.0, ROUNDING_SHARE * tol)
     if primal.objective - bound.value > tol and len(bound.errors):
         # Giving up a share s of the radius costs the bound about s * (what the adversary adds + s).
@@ -60,6 +62,10 @@ def check(
             bound = max(bound, _lower_bound(terms, large, allowance, 0.0), key=lambda bound: bound.value)
     certificate = Certificate(math.inf, bound.value, _residuals(terms, primal, bound), 0.0)
     return for_coefficients(certificate, problem, primal, dual)
+
+
+def terms_of(problem: Problem, dual: DualPoint) -> DualTerms:
+    return (DualTerms if problem.n_classes == 2 else ClassTerms)(problem, dual)
 
 
 def for_coefficients(
@@ -81,7 +87,7 @@ def for_coefficients(
 
 def spending(problem: Problem, dual: DualPoint) -> float:
     """The left side of the dual's inequality: about the radius that this point needs."""
-    terms = DualTerms(problem, dual)
+    terms = terms_of(problem, dual)
     return terms.length(*terms.sums(terms.masses, 0.0)) + terms.label_spending(terms.masses)
 
 
@@ -92,16 +98,16 @@ def _lower_bound(terms: DualTerms, pinned: Indices, allowance: float, enough: fl
     sums are charged to the radius as they are, with their rounding errors. The point then shrinks to fit.
     """
     problem, masses, count = terms.problem, terms.masses, terms.count
-    violation = abs(float(terms.terms(masses)[:count].sum())) if problem.fit_intercept else 0.0
+    violation = abs(float(terms.terms(masses)[:count].sum())) if terms.intercept else 0.0
     correction: Correction | None = Correction(masses, 0.0, np.zeros(0))
     if len(pinned):
         exact, sums = np.isin(pinned, terms.free), terms.sums(masses, 0.0)[0]
         violation = max(violation, float(np.abs(sums[terms.free]).max(initial=0.0)))
-        targets = np.where(exact, 0.0, (sums if terms.dual.sums is None else terms.dual.sums)[pinned])
-        ends = (0, int(problem.fit_intercept))  # the intercept's equality is exact, with the target 0
+        targets = np.where(exact, 0.0, terms.targets(sums)[pinned])
+        ends = (0, int(terms.intercept))  # the intercept's equality is exact, with the target 0
         wanted = np.pad(targets, ends), np.pad(np.where(exact, 0.0, allowance), ends)
         correction = correct(terms.columns(pinned), terms.signs, masses, *wanted, enough, terms.n_general)
-    elif problem.fit_intercept:
+    elif terms.intercept:
         correction = balance(terms.signs, masses, count)
     if correction is None:  # no mass at all is always feasible
         return _Bound(0.0, 0 * masses, violation, np.zeros(0))
@@ -133,5 +139,5 @@ def _residuals(terms: DualTerms, primal: Evaluation, bound: _Bound) -> Residuals
     others = terms.other_value(bound.masses)
     # Where p is stationary, this is the dual's value, and the rest of the objective is multipliers times
     # slacks.
-    own = float(terms.weights @ (losses + p * margins))
+    own = float(terms.weights @ (losses + (p * margins).reshape(len(losses), -1).sum(axis=1)))
     return Residuals(stationarity, bound.violation, abs(primal.objective - own - others))

@@ -45,7 +45,7 @@ def extended_constraints(problem: Problem) -> Constraints:
     return own.extended(level_inequalities(problem.ball.categories, problem.n_features))
 
 
-def _clipped(values: Vector) -> Vector:
+def clipped(values: Vector) -> Vector:
     return np.fmin(np.fmax(values, 0.0), 1.0)  # unlike clip, this also turns NaN into 0
 
 
@@ -57,23 +57,25 @@ class DualTerms:
 
     Attributes:
         free: The columns whose sums must be exactly 0, apart from the intercept's.
+        intercept: Whether ``columns`` adds one for the intercept.
         n_general: The number of the user's linear constraints, which are the last lines.
         n_columns: The number of columns, which are the features and any auxiliary variables.
     """
 
     def __init__(self, problem: Problem, dual: DualPoint) -> None:
         self.problem, self.dual, self.constraints = problem, dual, problem.constraints
+        self.intercept = problem.fit_intercept
         self.data, self.weights, signs = problem.data, problem.weights, problem.y
         self.flip_costs, self.copy_costs = problem.ball.flip_costs(signs), 0.0
         flips = problem.ball.allows_flips and dual.copies is None  # a copy has its own label
-        q = _clipped(dual.q) * (self.flip_costs < math.inf) if flips else 0.0
+        q = clipped(dual.q) * (self.flip_costs < math.inf) if flips else 0.0
         if dual.copies is not None and dual.shares is not None:
-            self._of_copies(dual.copies, _clipped(dual.shares))
+            self._of_copies(dual.copies, clipped(dual.shares))
             signs = dual.copies.signs
         self.count, self.n_columns = self.data.n_rows, self.data.width
         self.signs, self.masses = signs, np.empty((2, self.count))
         np.multiply(self.weights, q, out=self.masses[0])
-        np.multiply(self.weights, _clipped(dual.p), out=self.masses[1])
+        np.multiply(self.weights, clipped(dual.p), out=self.masses[1])
         if dual.multipliers is None:
             self.constraints = None
         elif self.constraints:
@@ -84,12 +86,7 @@ class DualTerms:
                 np.hstack([self.masses, lines]),
             )
         self.n_general = len(problem.constraints.A) if problem.constraints and self.constraints else 0
-        metric = problem.ball.metric
-        free = (
-            metric.immovable
-            if problem.radius
-            else np.setdiff1d(np.arange(problem.n_features), metric.costless)
-        )
+        free = self._free_features()
         auxiliary = np.arange(problem.n_features, self.n_columns)
         self.free: Indices = np.append(free, auxiliary) if len(auxiliary) else free
 
@@ -104,6 +101,21 @@ class DualTerms:
         spent, error = weighted_sum(self.weights, copies.costs)
         self.copy_costs = float(spent) * (1 + error + sum_error(len(problem.ball.categories)))
 
+    def _free_features(self) -> Indices:
+        problem, metric = self.problem, self.problem.ball.metric
+        return (
+            metric.immovable
+            if problem.radius
+            else np.setdiff1d(np.arange(problem.n_features), metric.costless)
+        )
+
+    def _indicators(self, matrix: Matrix, allowed: np.ndarray) -> Matrix:
+        return _as_indicators(matrix, allowed, self.problem.fit_intercept) if matrix.shape[1] else matrix
+
+    def targets(self, sums: Vector) -> Vector:
+        """What the sums should be: the solver's values if it has them, else these."""
+        return sums if self.dual.sums is None else self.dual.sums
+
     def terms(self, masses: Matrix) -> Vector:
         return self.signs * (masses[0] - masses[1])
 
@@ -114,8 +126,8 @@ class DualTerms:
         lines = self.constraints.lines[:, columns] if self.constraints else None
         if self.problem.radius == 0 or np.isin(columns, self.free).all():
             untouched = np.ones(len(columns), dtype=bool) if lines is None else abs(lines).sum(axis=0) == 0
-            matrix = _as_indicators(matrix, untouched, self.problem.fit_intercept)
-        if self.problem.fit_intercept:
+            matrix = self._indicators(matrix, untouched)
+        if self.intercept:
             matrix = with_ones(matrix)
         if lines is None:
             return matrix
@@ -166,7 +178,7 @@ class DualTerms:
         value, error = weighted_sum(self.weights, loss.dual_value(p * on_shares, q * on_shares))
         # The dual value is concave and 0 at 0, so lowering each mass by at most a share costs at most that
         # share.
-        value = value * on_weights * (1 - change - 2 * error) - 64 * UNIT
+        value = value * on_weights * (1 - change - 2 * error) - 64 * UNIT * self.problem.n_classes
         if self.constraints:
             lines = self._line_values(masses) * into_range * shrink
             value += lines.sum() - (change + sum_error(len(lines))) * np.abs(lines).sum()

@@ -205,7 +205,7 @@ class _Basis:
         Some combinations vanish except on the ``loose`` rows. They replace their columns, and no more of them
         can be independent than there are such rows.
         """
-        plain = _Basis(self.original, 1.0 * ~loose, self.original_targets)
+        plain = _Basis(self.original, np.where(loose, 0.0, 1.0), self.original_targets)
         plain._choose_independent(exact)
         others = np.setdiff1d(exact, plain.independent)
         if not loose.any() and _count_distinct(self.original[:, exact]) == len(plain.independent):

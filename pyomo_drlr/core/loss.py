@@ -138,5 +138,27 @@ class HingeLoss(Loss):
         return [((1 - flipped) * (1 - share) / share, flipped), (1.0, 0.0)]
 
 
-log_loss = LogLoss()
+class SoftmaxLoss(LogLoss):
+    """The log-loss for K > 2 classes. A row has a margin z_y - z_k against each class, 0 for its own.
+
+    Margins, p and q have the classes along their last axis. The entries of p and q for the own class are 0.
+    """
+
+    def __call__(self, margins: Vector) -> Vector:
+        lowest = margins.min(axis=-1, keepdims=True)
+        return np.log(np.exp(lowest - margins).sum(axis=-1)) - lowest[..., 0]
+
+    def dual_value(self, p: Vector, q: Vector | float = 0.0) -> Vector:
+        own = np.maximum(1.0 - p.sum(axis=-1), _SMALLEST)
+        return -(p * np.log(np.maximum(p, _SMALLEST))).sum(axis=-1) - own * np.log(own)
+
+    def largest_share(self, p: Vector, q: Vector) -> float:
+        return float(max(p.sum(axis=-1).max(), q.sum(axis=-1).max())) * (1 + p.shape[-1] * 2.0**-52)
+
+    def stationarity(self, p: Vector, q: Vector, margins: Vector, losses: Vector) -> Vector:
+        differences = np.abs(p - np.exp(-margins - losses[:, None]))
+        return np.abs(differences.sum(axis=-1) - np.exp(-losses))  # without the own class's entry
+
+
+log_loss, softmax_loss = LogLoss(), SoftmaxLoss()
 LOSSES: dict[str, Loss] = {loss.name: loss for loss in (log_loss, HingeLoss())}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +15,17 @@ DUAL_ORDER = {1: math.inf, 2: 2, math.inf: 1}
 _NONE: Indices = np.zeros(0, dtype=np.intp)
 
 
-def vector_norm(vector: Vector, order: float) -> float:
-    """The 1-, 2- or inf-norm. Unlike ``np.linalg.norm`` it neither overflows nor underflows in squares."""
+def vector_norm(vector: Vector, order: float) -> Any:
+    """The 1-, 2- or inf-norm of a vector, or of each line of a matrix, free of overflow and underflow."""
     sizes = np.abs(vector)
     if order == 1:
-        return float(sizes.sum())
+        return sizes.sum(axis=-1) if sizes.ndim > 1 else float(sizes.sum())
+    if sizes.ndim > 1:
+        return (
+            sizes.max(axis=-1, initial=0.0)
+            if order == math.inf
+            else np.hypot.reduce(sizes, axis=-1, initial=0.0)
+        )
     largest = float(sizes.max(initial=0.0))
     if order == 2 and 0.0 < largest < math.inf:
         sizes /= largest
@@ -72,35 +79,57 @@ class Metric:
         return Metric(self.norm, np.flatnonzero(moves), np.flatnonzero(~moves), _NONE, C, self.inverse)
 
     def priced(self, move: Vector) -> Vector:
-        """C d, whose norm is the cost of the move d."""
+        """C d, whose norm is the cost of the move d. Here and below, each line of a matrix is one vector."""
         if self.C is None:
             return move
-        return self.C * move[self.moving] if self.inverse is None else self.C @ move[self.moving]
+        return move[..., self.moving] * self.C if self.inverse is None else move[..., self.moving] @ self.C.T
+
+    def unpriced(self, priced: Vector, n_features: int) -> Vector:
+        """The move d with this C d."""
+        if self.C is None:
+            return priced
+        move = np.zeros((*priced.shape[:-1], n_features))
+        move[..., self.moving] = priced / self.C if self.inverse is None else priced @ self.inverse
+        return move
 
     def per_cost(self, coef: Vector) -> Vector:
         """C^-T beta, whose dual norm is the most that a unit of cost can change a score."""
         if self.C is None:
             return coef
-        return coef[self.moving] / self.C if self.inverse is None else self.inverse @ coef[self.moving]
+        return (
+            coef[..., self.moving] / self.C
+            if self.inverse is None
+            else coef[..., self.moving] @ self.inverse.T
+        )
 
     def length(self, move: Vector, errors: Vector | None = None) -> float:
-        """The cost of a move. With ``errors``, at least that of every move within them of this one."""
-        if errors is None:
-            return vector_norm(self.priced(move), self.norm)
-        if self.inverse is None:
-            return self.length(np.abs(move) + errors) * (1 + sum_error(len(move)))
-        slack = np.abs(self.C) @ (errors + sum_error(len(move)) * np.abs(move))[self.moving]
-        return vector_norm(np.abs(self.priced(move)) + slack, self.norm) * (1 + sum_error(len(move)))
+        """The cost of a move, or of several. With ``errors``, at least that of any within them of these."""
+        sizes, rounding = np.abs(self.priced(move)), 0.0 if errors is None else sum_error(move.size)
+        if errors is not None and self.inverse is None:
+            sizes += self.priced(errors)
+        elif errors is not None:
+            sizes += (errors + rounding * np.abs(move))[..., self.moving] @ np.abs(self.C.T)
+        lengths = vector_norm(sizes, self.norm)
+        return float(lengths if move.ndim == 1 else lengths.sum()) * (1 + rounding)
+
+    def dual_norms(self, coef: Vector, rounded_up: bool = False) -> Any:
+        """The dual norm of a vector, or of each line of a matrix, leaving costless features aside."""
+        scaled, rounding = self.per_cost(coef), rounded_up * sum_error(coef.shape[-1])
+        if rounded_up and self.inverse is not None:  # the inverse is inexact, which its residual shows
+            residual = np.abs(coef[..., self.moving] - scaled @ self.C)
+            residual += rounding * (np.abs(scaled) @ np.abs(self.C))
+            scaled = np.abs(scaled) + 2 * residual @ np.abs(self.inverse.T)
+        return vector_norm(scaled, DUAL_ORDER[self.norm]) * (1 + rounding)
 
     def dual_norm(self, coef: Vector, rounded_up: bool = False) -> float:
-        if len(self.costless) and coef[self.costless].any():
+        """For K > 2 classes, the largest dual norm of the difference between two classes' coefficients."""
+        if coef.ndim == 2:
+            first, second = np.triu_indices(len(coef), 1)
+            coef = coef[first] - coef[second]
+        if len(self.costless) and coef[..., self.costless].any():
             return math.inf
-        scaled = self.per_cost(coef)
-        if rounded_up and self.inverse is not None:  # the inverse is inexact, which its residual shows
-            residual = np.abs(coef[self.moving] - scaled @ self.C)
-            residual += sum_error(len(coef)) * (np.abs(scaled) @ np.abs(self.C))
-            scaled = np.abs(scaled) + 2 * np.abs(self.inverse) @ residual
-        return vector_norm(scaled, DUAL_ORDER[self.norm]) * (1 + rounded_up * sum_error(len(coef)))
+        norms = self.dual_norms(coef, rounded_up)
+        return float(norms if coef.ndim == 1 else norms.max())
 
     def steepest_direction(self, coef: Vector) -> Vector:
         scaled = self.per_cost(coef)
@@ -110,8 +139,4 @@ class Metric:
             priced = scaled / vector_norm(scaled, 2)
         else:
             priced = np.sign(scaled) * (np.arange(len(scaled)) == np.abs(scaled).argmax())
-        if self.C is None:
-            return priced
-        direction = np.zeros_like(coef)
-        direction[self.moving] = priced / self.C if self.inverse is None else priced @ self.inverse
-        return direction
+        return self.unpriced(priced, len(coef))

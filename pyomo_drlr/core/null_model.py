@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
+from .arrays import Vector
 from .dual import DualPoint
 from .problem import Problem
 
@@ -22,8 +24,21 @@ def _shares(problem: Problem) -> tuple[float, float, float]:
     return math.copysign(1.0, lead), min((1 + abs(lead)) / 2, _LARGEST_SHARE), flipped
 
 
-def null_model(problem: Problem) -> tuple[float, float]:
-    """The best intercept for beta = 0, and its objective."""
+def _class_shares(problem: Problem) -> Vector:
+    shares = np.bincount(problem.y.astype(np.intp), problem.weights, problem.n_classes)
+    return (
+        np.fmax(shares, 1 - _LARGEST_SHARE)
+        if problem.fit_intercept
+        else np.full(len(shares), 1 / len(shares))
+    )
+
+
+def null_model(problem: Problem) -> tuple[Any, float]:
+    """The best intercept for beta = 0, and its objective. For K > 2 classes, the best one without flips."""
+    if problem.n_classes > 2:
+        scores = np.log(_class_shares(problem))
+        scores -= scores.mean()
+        return scores, problem.evaluate(np.zeros(problem.coef_shape), scores).objective
     sign, larger, flipped = _shares(problem)
     share = larger - flipped if problem.fit_intercept and not math.isclose(larger - flipped, 0.5) else 0.5
     score = problem.loss.best_constant(share)
@@ -32,6 +47,9 @@ def null_model(problem: Problem) -> tuple[float, float]:
 
 def null_dual(problem: Problem) -> DualPoint:
     """A dual point with the null model's value. It proves beta = 0 optimal if the radius can pay for it."""
+    if problem.n_classes > 2:
+        p = np.tile(_class_shares(problem), (problem.n_rows, 1))
+        return DualPoint(p, 0 * p)
     even = problem.loss.constant_multipliers(0.5, 0.0)[0][0]  # p at the score 0
     if (
         problem.ball.allows_flips

@@ -133,3 +133,38 @@ class TabulatedOperator(DataOperator):
         places = np.repeat(columns * self.width, partners) + columns[second]
         values = np.repeat(A.data, partners) * A.data[second]
         return sp.csc_array((values, places, starts[A.indptr]), shape=(self.width**2, self.n_rows))
+
+
+class PairGrams:
+    """Z' diag(weights) Z for many lines of weights at once, from a table of the products within each row."""
+
+    MOST_PRODUCTS = 3e7  # 240 MB
+
+    def __init__(self, data: DataOperator) -> None:
+        self.data, self.width = data, data.width
+
+    @cached_property
+    def upper(self) -> tuple[Indices, ...]:
+        return np.triu_indices(self.width)
+
+    def _products(self, rows: slice) -> Matrix:
+        block = np.ascontiguousarray(self.data.matrix[rows].T)
+        return block[self.upper[0]] * block[self.upper[1]]
+
+    @cached_property
+    def _table(self) -> Matrix:
+        fits = not self.data.sparse and self.data.n_rows * len(self.upper[0]) <= self.MOST_PRODUCTS
+        return self._products(slice(None)) if fits else None
+
+    def __call__(self, weights_of: Callable[[slice], Matrix], count: int) -> Matrix:
+        """``weights_of(rows)`` gives the ``count`` lines of weights for a slice of the rows."""
+        if self._table is None and (self.data.sparse or self.width > count):
+            return np.array([self.data.gram(weights) for weights in weights_of(slice(None))])
+        packed = np.zeros((count, len(self.upper[0])))
+        for rows in row_blocks(self.data.n_rows, count, 256):
+            packed += (
+                weights_of(rows) @ (self._products(rows) if self._table is None else self._table[:, rows]).T
+            )
+        grams = np.empty((count, self.width, self.width))
+        grams[:, self.upper[0], self.upper[1]] = grams[:, self.upper[1], self.upper[0]] = packed
+        return grams

@@ -20,7 +20,7 @@ from .ball import Ball, InBall
 from .categories import Prefixes, drops
 from .constraints import Constraints
 from .knapsack import Knapsack
-from .loss import LOSSES, Loss
+from .loss import LOSSES, Loss, softmax_loss
 from .operator import DataOperator
 from .rounding import PRODUCT_ERROR, exact_scores, sum_error, weighted_sum
 
@@ -33,7 +33,7 @@ class Evaluation:
     """The objective of some coefficients, the part of it that the adversary adds, and each row's figures."""
 
     coef: Vector
-    intercept: float
+    intercept: Any
     objective: float
     added: float
     lam: float
@@ -48,7 +48,8 @@ class Problem(InBall):
     Args:
         X: Rows of features: an array, a data frame or a sparse matrix. It is never rescaled, and a float64
             array is not copied, so leave it unchanged while the problem is in use.
-        y: Labels, of any two values. They are stored as -1 and +1, with the values in ``classes``.
+        y: Labels, with the values in ``classes``. Two classes are stored as -1 and +1, and more as positions.
+            With K > 2, coefficients have the shape (K, n), and the intercept (K,).
         radius: The paper's epsilon, in the units of the features.
         kappa: The cost of flipping a label, in the same units. ``inf`` forbids flips. Or a dict with a cost
             for the rows of each class, or an array from the row's class to the column's, in the order of
@@ -75,7 +76,7 @@ class Problem(InBall):
     loss: Loss
     constraints: Constraints | None
     fit_intercept: bool
-    classes: tuple[Any, Any]
+    classes: tuple[Any, ...]
     _names: tuple[str, ...] | None
 
     def __init__(
@@ -102,6 +103,8 @@ class Problem(InBall):
             raise InputError(f"loss must be {' or '.join(map(repr, LOSSES))}, not {loss!r}.")
         matrix = validation.features(X)
         signs, labels = validation.labels(y, matrix.shape[0], positive, classes)
+        if len(labels) > 2 and loss != "log":
+            raise InputError(f"The {loss} loss takes two classes, and y has {len(labels)}.")
         weights = validation.weights(sample_weight, matrix.shape[0])
         if classes is None and sample_weight is not None and np.ptp(signs[weights > 0]) == 0:
             raise InputError("Only one class has rows of positive weight; two classes are needed.")
@@ -110,7 +113,7 @@ class Problem(InBall):
             y=signs,
             weights=weights,
             ball=ball,
-            loss=LOSSES[loss],
+            loss=LOSSES[loss] if len(labels) == 2 else softmax_loss,
             constraints=None,
             fit_intercept=bool(fit_intercept),
             classes=labels,
@@ -138,6 +141,14 @@ class Problem(InBall):
     @property
     def n_features(self) -> int:
         return int(self.X.shape[1])
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def coef_shape(self) -> tuple[int, ...]:
+        return (self.n_features,) if self.n_classes == 2 else (self.n_classes, self.n_features)
 
     @property
     def is_sparse(self) -> bool:
@@ -180,6 +191,9 @@ class Problem(InBall):
 
     def _checked(self) -> Problem:
         """Refuse settings that contradict each other."""
+        if self.n_classes > 2 and (self.ball.categories or self.constraints):
+            what = "categories" if self.ball.categories else "bounds and constraints"
+            raise InputError(f"{what} need two classes, and y has {self.n_classes}.")
         if self.ball.categories and not self.loss.smooth:
             raise InputError(f"categories cannot be combined with the {self.loss.name} loss.")
         if self.constraints:
@@ -263,16 +277,21 @@ class Problem(InBall):
         vars(changed).update(fields)
         return changed
 
-    def classifier(self, coef: ArrayLike, intercept: Any = 0.0) -> tuple[Vector, float]:
+    def classifier(self, coef: ArrayLike, intercept: Any = 0.0) -> tuple[Vector, Any]:
         """Check coefficients from anywhere, scikit-learn's shapes included, against this problem."""
-        return validation.classifier(coef, intercept, self.n_features)
+        return validation.classifier(coef, intercept, self.n_features, self.n_classes)
 
-    def margins(self, coef: Vector, intercept: float = 0.0) -> Vector:
-        """y_i (<beta, x_i> + b), positive where row i is classified rightly."""
+    def margins(self, coef: Vector, intercept: Any = 0.0) -> Vector:
+        """y_i (<beta, x_i> + b), positive where row i is classified rightly.
+
+        With K > 2 classes, a row has a column for each class: its own class's score less that one's.
+        """
         return self._margins(coef, intercept)[0]
 
-    def _margins(self, coef: Vector, intercept: float) -> tuple[Vector, float]:
+    def _margins(self, coef: Vector, intercept: Any) -> tuple[Vector, float]:
         """The margins, and a bound on the mean of their errors beyond ``PRODUCT_ERROR`` of their size."""
+        if self.n_classes > 2:
+            return self._class_margins(coef, intercept)
         # By Cauchy-Schwarz, this is at least the weighted mean of sum_j |x_ij beta_j|.
         size = math.sqrt(self.weights @ self.weights) * float(self.data.column_norms @ np.abs(coef))
         error = sum_error(min(self.data.longest_row, int(np.count_nonzero(coef)))) * size
@@ -283,16 +302,31 @@ class Problem(InBall):
         margins *= self.y
         return margins, error
 
+    def _class_margins(self, coef: Matrix, intercept: Vector) -> tuple[Matrix, float]:
+        size = math.sqrt(self.weights @ self.weights) * float(
+            self.data.column_norms @ np.abs(coef).max(axis=0)
+        )
+        error = sum_error(self.data.longest_row) * size
+        if SCORE_ERROR < error < math.inf:
+            scores, error = exact_scores(self.X, coef.T, intercept), 0.0
+        else:
+            scores = self.data.times(coef.T) + intercept
+        error += (PRODUCT_ERROR + sum_error(self.n_classes)) * float(
+            self.weights @ (np.abs(scores).max(axis=1) + 1)
+        )
+        return np.take_along_axis(scores, self.y.astype(np.intp)[:, None], axis=1) - scores, 2 * error
+
     @property
     def labels(self) -> np.ndarray:
         """Each row's label, as it was given."""
         return self.labels_of(self.y)
 
-    def labels_of(self, signs: Vector) -> np.ndarray:
-        """The values of ``classes`` for these signs."""
-        negative, positive = self.classes
-        kind = None if type(negative) is type(positive) else object
-        return np.array([negative, positive], dtype=kind)[(signs > 0).astype(np.intp)]
+    def labels_of(self, codes: Vector) -> np.ndarray:
+        """The values of ``classes`` for labels as they are stored."""
+        kind = None if len(set(map(type, self.classes))) == 1 else object
+        return np.array(self.classes, dtype=kind)[
+            (codes > 0 if self.n_classes == 2 else codes).astype(np.intp)
+        ]
 
     def options(self, coef: Vector, margins: Vector) -> tuple[Matrix, Matrix, list[Prefixes]]:
         """With categories, the margin and the cost of each row's (lines) candidate attacks (columns).
@@ -314,6 +348,9 @@ class Problem(InBall):
     def knapsack(self, coef: Vector, margins: Vector, budget: float = math.inf) -> Knapsack:
         """The adversary's choices against coefficients with these margins, up to a budget."""
         slope = self.ball.metric.dual_norm(coef, rounded_up=True)
+        if self.n_classes > 2:
+            costs = self.ball.flip_matrix(self.n_classes)[self.y.astype(np.intp)]
+            return Knapsack.of_options(margins, costs, self.weights, slope, budget)
         if not self.ball.categories:
             return Knapsack(self.loss.flip_gain(margins), self.ball.flip_costs(self.y), self.weights, slope)
         after, costs, _ = self.options(coef, margins)
@@ -325,7 +362,7 @@ class Problem(InBall):
         added = self.knapsack(coef, margins, self.radius).added_loss(self.radius)
         return float(self.weights @ self.loss(margins)) + added
 
-    def evaluate(self, coef: Vector, intercept: float) -> Evaluation:
+    def evaluate(self, coef: Vector, intercept: Any) -> Evaluation:
         """The objective of checked coefficients, with every rounding error counted against them."""
         margins, margin_error = self._margins(coef, intercept)
         # No loss changes faster than its margin, and each falls as its margin grows.
@@ -346,7 +383,7 @@ class Problem(InBall):
         objective = (mean + added) * (1 + 2 * error) + margin_error
         return Evaluation(coef, intercept, float(objective), added, lam, margins, losses)
 
-    def objective(self, coef: ArrayLike, intercept: float = 0.0) -> float:
+    def objective(self, coef: ArrayLike, intercept: Any = 0.0) -> float:
         """The worst-case expected loss of these coefficients over the ball, rounded up."""
         beta, offset = self.classifier(coef, intercept)
         return self.evaluate(beta, offset).objective

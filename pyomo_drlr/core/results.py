@@ -128,7 +128,7 @@ class Solution(InBall, Displayed):
     """
 
     coef: Vector
-    intercept: float
+    intercept: Any
     objective: float
     lower_bound: float | None
     kkt: Residuals | None
@@ -180,7 +180,7 @@ class Solution(InBall, Displayed):
             "lam": json_value(self.lam),
             "norm_binds": self.norm_binds,
             "coef": self.coef.tolist(),
-            "intercept": self.intercept,
+            "intercept": json_value(self.intercept),
             "solver": self.solver,
             "solver_version": self.solver_version,
             "termination": self.termination,

@@ -55,9 +55,12 @@ def exact_product(left: Matrix, right: Matrix) -> Matrix:
     return result
 
 
-def exact_scores(matrix: Matrix, coef: Vector, intercept: float) -> Vector:
+def exact_scores(matrix: Matrix, coef: Vector, intercept: Matrix) -> Vector:
     """``matrix @ coef + intercept``, as accurate as ``exact_product``."""
-    blocks, both = row_blocks(matrix.shape[0], stored_width(matrix)), np.append(coef, intercept)
+    blocks, both = (
+        row_blocks(matrix.shape[0], stored_width(matrix)),
+        np.concatenate([coef, [intercept + 0 * coef[0]]]),
+    )
     return np.concatenate([exact_product(with_ones(matrix[rows]), both) for rows in blocks])
 
 

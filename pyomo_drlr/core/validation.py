@@ -14,6 +14,7 @@ from ..support.errors import InputError
 
 # Squares of features are summed over the rows, and must stay far inside the range of a float.
 LARGEST_VALUE = 1e100
+MOST_CLASSES = 100  # the problem has a norm constraint for each pair
 
 
 def floats(name: str, values: Any) -> NDArray[np.float64]:
@@ -28,7 +29,7 @@ def floats(name: str, values: Any) -> NDArray[np.float64]:
         raise InputError(f"{name} must hold real numbers only: {error}.") from None
 
 
-def read_only(array: NDArray[np.float64]) -> NDArray[np.float64]:
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
@@ -88,8 +89,8 @@ def _distinct(values: NDArray[Any]) -> list[Any]:
 
 def labels(
     y: ArrayLike, n_rows: int, positive: Any, classes: Sequence[Any] | None
-) -> tuple[NDArray[np.float64], tuple[Any, Any]]:
-    """The labels as -1 and +1, and the negative and positive value."""
+) -> tuple[NDArray[Any], tuple[Any, ...]]:
+    """The labels as -1 and +1, or for more classes as positions, and the classes, the positive one last."""
     values = np.asarray(y)
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
@@ -102,17 +103,32 @@ def labels(
         raise InputError("y holds an infinite value.")
     pair = found if classes is None else list(classes)
     listed = ", ".join(map(repr, found[:8])) + (", ..." if len(found) > 8 else "")
-    if classes is not None and (len(pair) != 2 or pair[0] == pair[1] or not set(found) <= set(pair)):
-        raise InputError(f"classes must be two labels that cover y ({listed}), not {pair!r}.")
+    if classes is not None and (len(set(pair)) < max(len(pair), 2) or not set(found) <= set(pair)):
+        raise InputError(
+            f"classes must be two or more different labels that cover y ({listed}), not {pair!r}."
+        )
     if len(pair) == 1:
         raise InputError(f"y has only one class ({listed}); two classes are needed.")
     if len(pair) > 2:
-        raise InputError(f"y has {len(pair)} classes ({listed}); exactly two are needed.")
+        return _positions(values, pair, positive, listed), tuple(pair)
     if positive is not None:
         if positive not in pair:
             raise InputError(f"The positive class {positive!r} is not one of the labels ({listed}).")
         pair.sort(key=lambda label: label == positive)
     return read_only(2.0 * (values == pair[1]) - 1.0), (pair[0], pair[1])
+
+
+def _positions(values: NDArray[Any], classes: list[Any], positive: Any, listed: str) -> NDArray[np.intp]:
+    if positive is not None:
+        raise InputError(
+            f"y has {len(classes)} classes ({listed}), so none is positive. Pass y == {positive!r}."
+        )
+    if len(classes) > MOST_CLASSES:
+        raise InputError(f"y has {len(classes):,} classes ({listed}); the limit is {MOST_CLASSES}.")
+    if any(isinstance(label, float) and not label.is_integer() for label in classes):
+        raise InputError(f"y looks like an amount ({listed}), and not like classes.")
+    found, places = np.unique(values, return_inverse=True)
+    return read_only(np.array([classes.index(label) for label in found.tolist()])[places])
 
 
 def weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64]:
@@ -134,14 +150,23 @@ def weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64]
     return read_only(scaled / scaled.sum())
 
 
-def classifier(coef: ArrayLike, intercept: Any, n_features: int) -> tuple[NDArray[np.float64], float]:
+def classifier(
+    coef: ArrayLike, intercept: Any, n_features: int, n_classes: int = 2
+) -> tuple[NDArray[np.float64], Any]:
     beta, offset = floats("coef", coef), floats("intercept", intercept)
+    if not (np.isfinite(beta).all() and np.isfinite(offset).all()):
+        raise InputError("The coefficients or the intercept hold NaN or an infinite value.")
+    if n_classes > 2:
+        if beta.shape != (n_classes, n_features) or offset.shape not in ((), (n_classes,)):
+            raise InputError(
+                f"coef and intercept have shapes {beta.shape} and {offset.shape}, but there are {n_classes} "
+                f"classes and {n_features} features."
+            )
+        return beta, offset + np.zeros(n_classes)
     if beta.shape not in ((n_features,), (1, n_features)):
         raise InputError(f"coef has shape {beta.shape}, but there are {n_features} features.")
     if offset.size != 1:
         raise InputError(f"intercept must be one number, but its shape is {offset.shape}.")
-    if not (np.isfinite(beta).all() and np.isfinite(offset).all()):
-        raise InputError("The coefficients or the intercept hold NaN or an infinite value.")
     return beta.ravel(), float(offset.item())
 
 

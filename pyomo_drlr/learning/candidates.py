@@ -13,7 +13,7 @@ import numpy as np
 from ..core.arrays import Vector, row_blocks
 from ..core.metric import vector_norm
 from ..core.problem import Problem
-from ..solvers.dispatch import radius_ceiling
+from ..solvers.vanishing import radius_ceiling
 from ..support import checks
 from ..support.errors import InputError, SolveError
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from ..core.arrays import Vector
 from ..core.dual import DualPoint
@@ -24,7 +25,7 @@ class Attempt:
     """
 
     coef: Vector
-    intercept: float
+    intercept: Any
     solver: str
     version: str
     termination: str

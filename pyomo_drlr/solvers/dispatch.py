@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.certificate import check, spending
-from ..core.null_model import null_dual
+from ..core.certificate import check
 from ..core.problem import Problem
 from ..core.results import Certificate, Solution, Stopwatch
 from ..support import checks
@@ -18,6 +17,7 @@ from ..support.errors import InputError
 from .attempt import Attempt
 from .defaults import is_linear
 from .native import driver as native
+from .vanishing import vanishing_radius
 from .verdict import judge, witness
 
 
@@ -99,67 +99,13 @@ def certify(problem: Problem, coef: ArrayLike, intercept: Any = 0.0) -> Certific
     The bound comes from a near-optimal dual point, so the gap is the true distance to within about 1e-9.
     """
     beta, offset = problem.classifier(coef, intercept)
-    if offset and not problem.fit_intercept:
-        raise InputError(f"The problem has no intercept, so {offset:g} is not a solution of it. Pass 0.")
+    if np.any(offset) and not problem.fit_intercept:
+        raise InputError(f"The problem has no intercept, so {offset} is not a solution of it. Pass 0.")
     if problem.constraints and len(broken := problem.constraints.broken(beta)):
         raise InputError(
             f"These coefficients break {problem.constraints.names(broken, problem.feature_names)}."
         )
     return check(problem, beta, offset, witness(problem, 1e-9))
-
-
-def vanishing_radius(problem: Problem) -> float:
-    """The radius at which the coefficients that the ball penalises first vanish, constraints aside.
-
-    For the plain log-loss at kappa = inf it is a closed form. Otherwise it is found by bisection, at most 2%
-    too high. ``radius_ceiling`` is quicker.
-    """
-    problem, high = problem.with_constraints(None), radius_ceiling(problem)
-    if high == 0 or (
-        min(problem.ball.kappas) == math.inf and problem.loss.smooth and not problem.ball.categories
-    ):
-        return high
-    null, low, floor = _without_penalised(problem), 0.0, high * 1e-9
-    while high > max(1.02 * low, floor):
-        radius = math.sqrt(low * high) if low else high / 2
-        fit, plain = (
-            next(native.attempts([part.replace(radius=radius)], tol=1e-8)) for part in (problem, null)
-        )
-        assert fit.certificate is not None and plain.certificate is not None
-        low, high = (
-            (radius, high) if fit.certificate.objective < plain.certificate.lower_bound else (low, radius)
-        )
-    return high
-
-
-def _without_penalised(problem: Problem) -> Problem:
-    """The problem on its frozen columns alone."""
-    costs = np.zeros(problem.n_features)
-    costs[problem.ball.frozen] = math.inf
-    return problem.with_constraints(None).replace(costs=costs, categories=())
-
-
-def radius_ceiling(problem: Problem) -> float:
-    """A radius at which the penalised coefficients have vanished, constraints aside, from one fit at most."""
-    ball, y, weights = problem.ball, problem.y, problem.weights
-    unflipped = problem.with_constraints(None).replace(radius=1.0, kappa=math.inf)
-    dual = witness(_without_penalised(unflipped), 1e-8) if len(ball.frozen) else null_dual(unflipped)
-    sums = problem.data.transposed_times(dual.terms(problem))
-    high = ball.length(sums)
-    for category, cost in zip(ball.categories, ball.category_costs, strict=True):
-        # Changing the level of a weight w moves w p from one column's sum to another's.
-        excess = (
-            np.abs(sums[list(category.columns)]).sum()
-            / min(len(category.columns), 2)
-            / abs(category.on - category.off)
-        )
-        high += cost * min(excess / max(np.quantile(dual.p, 0.1), 1e-3), 1.0) if cost < math.inf else 0.0
-    flipping_half = (
-        float(np.sum(weights * ball.flip_costs(y))) / 2 if max(ball.kappas) < math.inf else math.inf
-    )
-    if flipping_half < math.inf and not (ball.costs is not None or not problem.loss.smooth):
-        high = spending(problem, null_dual(problem.replace(radius=min(flipping_half * (1 - 1e-6), 1e300))))
-    return min(high, flipping_half)
 
 
 def check_tol(tol: Any) -> float:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
-from ..core.arrays import Mask, Vector, with_ones
+from ..core.arrays import Indices, Mask, Vector, with_ones
 from ..core.constraints import Constraints
+from ..core.multinomial import against_classes
 from ..core.problem import Problem
 
 # Within tol of the infimum, a separable row has a loss far below that of this margin.
 _SURE_MARGIN = 4.0
 
 
-def separation(problem: Problem, coef: Vector, intercept: float, near_optimal: bool) -> str | None:
+def separation(problem: Problem, coef: Vector, intercept: Any, near_optimal: bool) -> str | None:
     """Returns "complete" or "partial" if the unpenalised columns separate all rows or some.
 
     Those are the frozen columns, or all at radius 0. A row whose label can flip pays for a growing margin,
@@ -21,22 +24,10 @@ def separation(problem: Problem, coef: Vector, intercept: float, near_optimal: b
     """
     if not problem.loss.smooth or not (problem.radius == 0 or len(problem.ball.frozen)):
         return None
-    counted = problem.weights > 0
-    safe = counted if problem.radius == 0 else counted & (problem.ball.flip_costs(problem.y) == np.inf)
-    sure = safe & (problem.margins(coef, intercept) > _SURE_MARGIN)
-    columns = (
-        problem.ball.frozen
-        if problem.radius
-        else np.setdiff1d(np.arange(len(coef)), problem.ball.metric.costless)
-    )
-    X = problem.X if len(columns) == len(coef) else problem.X[:, columns]
-    free = Problem(X, problem.y, 0.0, fit_intercept=problem.fit_intercept, classes=(-1, 1))
-    directions = problem.constraints and problem.constraints.directions().of_columns(columns)
-    if (
-        (safe == counted).all()
-        and not directions
-        and (free.margins(coef[columns], intercept)[counted] > 0).all()
-    ):
+    free, part, counted, safe = _free_part(problem, coef, intercept)
+    sure = safe & (problem.margins(coef, intercept).ravel() > _SURE_MARGIN)
+    directions = problem.constraints and problem.constraints.directions().of_columns(_free_columns(problem))
+    if (safe == counted).all() and not directions and (free.margins(*part)[counted] > 0).all():
         return "complete"
     if not (near_optimal and sure.any()):
         return None
@@ -45,6 +36,38 @@ def separation(problem: Problem, coef: Vector, intercept: float, near_optimal: b
     if not directions and (safe == counted).all() and _one_column_separates(free, counted):
         return "partial"
     return "partial" if _separable_rows(free, counted, sure, directions) else None
+
+
+def _free_columns(problem: Problem) -> Indices:
+    ball = problem.ball
+    return (
+        ball.frozen if problem.radius else np.setdiff1d(np.arange(problem.n_features), ball.metric.costless)
+    )
+
+
+def _free_part(
+    problem: Problem, coef: Vector, intercept: Any
+) -> tuple[Problem, tuple[Vector, float], Mask, Mask]:
+    """The unpenalised columns with their coefficients, the margins that count, and those that cannot flip.
+
+    With K > 2 classes there is a margin, and so a row, for each row and each class.
+    """
+    columns, count = _free_columns(problem), problem.n_classes
+    X = problem.X if len(columns) == problem.n_features else problem.X[:, columns]
+    kappas = problem.ball.flip_matrix(count) if problem.radius else np.full((count, count), np.inf)
+    if count == 2:
+        free, counted = (
+            Problem(X, problem.y, 0.0, fit_intercept=problem.fit_intercept, classes=(-1, 1)),
+            problem.weights > 0,
+        )
+        safe = np.where(problem.y > 0, kappas[1, 0], kappas[0, 1]) == np.inf
+        return free, (coef[columns], intercept), counted, counted & safe
+    labels, width = problem.y.astype(np.intp), len(columns) + problem.fit_intercept
+    lifted = against_classes(sp.csr_array(with_ones(X) if problem.fit_intercept else X), labels, count)
+    free = Problem(lifted, np.ones(lifted.shape[0]), 0.0, fit_intercept=False, classes=(-1, 1))
+    counted = ((np.arange(count) != labels[:, None]) & (problem.weights > 0)[:, None]).ravel()
+    part = np.column_stack([coef[:, columns], intercept])[:, :width].ravel()
+    return free, (part, 0.0), counted, counted & (kappas[labels].ravel() == np.inf)
 
 
 def _signed_rows(problem: Problem, index: np.ndarray) -> sp.csr_array:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -66,7 +65,7 @@ def witness(problem: Problem, tol: float) -> DualPoint:
 
 def judge(problem: Problem, attempt: Attempt, tol: float, stopwatch: Stopwatch) -> Solution:
     stopped = f"{attempt.solver} stopped ({attempt.termination})"
-    if not (np.isfinite(attempt.coef).all() and math.isfinite(attempt.intercept)):
+    if not (np.isfinite(attempt.coef).all() and np.isfinite(attempt.intercept).all()):
         raise SolveError(f"{stopped} without usable coefficients. Try {option('solver', 'native')}.")
     certificate = None
     with stopwatch.phase("certify"):

@@ -28,7 +28,10 @@ def with_exact_zeros(problem: Problem, attempt: Attempt, tol: float) -> Attempt 
     assert certificate is not None
     if not coef.any() or not (problem.radius or problem.constraints):
         return attempt
-    null_intercept, null_objective = null_model(problem)
+    if problem.n_classes == 2:
+        null_intercept, null_objective = null_model(problem)
+    else:  # flips move the best intercept, for which there is then no closed form
+        null_intercept, null_objective = intercept, problem.evaluate(0 * coef, intercept).objective
     if problem.radius and null_objective <= certificate.objective + TIE and may_vanish(problem):
         coef, intercept = np.zeros_like(coef), null_intercept
     else:
@@ -45,6 +48,8 @@ def _snapped(problem: Problem, coef: Vector, dual: DualPoint | None, tol: float)
     """By complementarity, of a slack and its multiplier one is 0: the smaller, once both have one unit."""
     sizes, metric = problem.data.column_norms / math.sqrt(problem.n_rows), problem.ball.metric
     zero = np.abs(coef) * sizes < IDLE * tol / math.sqrt(len(coef))
+    if coef.ndim == 2:  # a feature is idle only if it is so for every class
+        return np.where((np.abs(coef) * sizes < IDLE * tol).all(axis=0), 0.0, coef)
     if dual is None:
         return np.where(zero, 0.0, coef) if not problem.constraints else coef
     curvature = CURVATURE * sizes**2

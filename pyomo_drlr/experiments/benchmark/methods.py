@@ -12,8 +12,9 @@ import numpy as np
 from ...core.arrays import Vector
 from ...core.problem import Problem
 from ...core.results import Solution, Timing
-from ...solvers.dispatch import solve, solve_path, vanishing_radius
+from ...solvers.dispatch import solve, solve_path
 from ...solvers.risk import risk_bounds
+from ...solvers.vanishing import vanishing_radius
 
 PATH_RADII = 20
 # The tasks. Methods of one task compute the same thing, so they compete in one performance profile.

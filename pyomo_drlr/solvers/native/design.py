@@ -44,6 +44,9 @@ class Design:
         self.rows = None if self.weights.all() else np.flatnonzero(self.weights)
         if self.rows is not None:
             X, self.y, self.weights = X[self.rows], self.y[self.rows], self.weights[self.rows]
+        self.labels = self.y.astype(np.intp) if problem.n_classes > 2 else np.zeros(0, dtype=np.intp)
+        if problem.n_classes > 2:  # the rows have no sign, and are multiplied by whole matrices
+            self.y, self.may_borrow = np.ones(len(self.y)), False
         self.regularised, self.all_constraints = problem.radius > 0, problem.constraints
         self.columns = np.flatnonzero(_needed(problem, _varies(X, self.intercept)))
         self.metric = problem.ball.metric.of_columns(self.columns, X.shape[1])
@@ -84,7 +87,9 @@ class Design:
     def _shift(self, beta: Vector) -> float:
         return float(self.centre @ beta)
 
-    def theta(self, coef: Vector, intercept: float) -> Vector:
+    def theta(self, coef: Vector, intercept: Matrix) -> Vector:
+        if coef.ndim == 2:
+            return np.array([self.theta(*pair) for pair in zip(coef, intercept, strict=True)])
         beta = coef[self.columns]
         own: Matrix = beta if self.basis is None else np.linalg.lstsq(self.basis, beta)[0]
         return np.append(own, intercept + self._shift(beta)) if self.intercept else own
@@ -215,7 +220,7 @@ class _Uncopied(DataOperator):
 
 
 def _scattered(values: Vector, positions: Indices, size: int) -> Vector:
-    full = np.zeros(size)
+    full = np.zeros((size, *values.shape[1:]))
     full[positions] = values
     return full
 

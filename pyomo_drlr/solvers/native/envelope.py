@@ -57,6 +57,11 @@ class Envelope(Inequalities):
             return self.scaling[0] * self.fractions * piece_steps
         return self.scaling[1:] * self.deviations(piece_steps)[1:]
 
+    def curvature(self, piece_steps: Vector) -> float:
+        """The Hessian's quadratic form in the last step of the pieces."""
+        mean = total(self.fractions * piece_steps)
+        return float(np.vdot(self.scaling[1:], (piece_steps - mean) ** 2) + self.scaling[0] @ mean**2)
+
     def right_side(self) -> Vector:
         """The multipliers of f_1, ..., f_k after a Newton step in which they stand still."""
         if self.centring is None:

@@ -52,12 +52,6 @@ class CoefficientHessian:
         corner = self.corner + float((unshifted.diagonal * shift) @ self.shift)
         return CoefficientHessian(diagonal, shift, corner, np.vstack([self.rows, unshifted.rows]))
 
-    def times(self, theta: Vector, lam: float) -> tuple[Vector, float]:
-        """The form's matrix times a step, as its part for theta and its part for lam."""
-        scaled = self.diagonal * (theta - self.shift * lam)
-        through_rows = (self.rows[:, :-1] @ theta + self.rows[:, -1] * lam) @ self.rows
-        return scaled + through_rows[:-1], float(self.corner * lam - scaled @ self.shift + through_rows[-1])
-
     def matrix(self) -> Matrix:
         """The form as a dense matrix."""
         matrix, coupling = np.dot(self.rows.T, self.rows), self.diagonal * self.shift

@@ -109,7 +109,7 @@ class Faces(Inequalities):
     """
 
     def __init__(self, slack: Vector, share: Vector | float, mu: float, cautious: bool) -> None:
-        exempt = 0 if cautious else round(EXEMPT_FACES * len(slack) + 0.3)  # one from four faces on
+        exempt = 0 if cautious else round(EXEMPT_FACES * slack.size + 0.3)  # one from four faces on
         super().__init__(slack, mu * share / slack, share, exempt)
         self.residual = np.zeros_like(slack)
         self.scaling = self.dual / self.slack
@@ -129,7 +129,7 @@ class Faces(Inequalities):
 
     def infeasibility(self) -> float:
         """What removing the residual adds to the objective, at the present multipliers."""
-        return float(self.residual @ self.dual)
+        return float(np.vdot(self.residual, self.dual))
 
     def take_step(self, primal: float, dual: float, mu: float) -> None:
         slack = stepped(self.slack, self.slack_rate, primal)

@@ -158,7 +158,7 @@ class CopyRows:
         slope = -float(self.weights @ (self.p * self.margin_step)[: self.count])
         if not self.envelope:
             return slope, 0.0
-        kinks = float(np.vdot(self.envelope.response(self.piece_steps), self.piece_steps))
+        kinks = self.envelope.curvature(self.piece_steps)
         return slope + float(self.envelope.weights @ self.envelope.t_step), kinks
 
     def try_step(self, length: float) -> float:
@@ -182,7 +182,7 @@ class CopyRows:
         return _Multipliers(self, self.solve, shares, shares * self.loss.multiplier(self.losses))
 
     def active_copies(self) -> Copies:
-        """The attacked copies: all while they are few, since dropped ones tend to return. Else the tight ones."""
+        """All attacked copies while they are few, since dropped ones tend to return. Else the tight ones."""
         pieces = self.pieces()
         few = len(self.margins) < MOST_COPIES_PER_ROW * self.count + FEW_COPIES
         kept = np.unique(self.slots[few | (pieces > np.maximum(pieces.max(axis=0), 0.0) - SLACK_COPY)])
@@ -218,7 +218,7 @@ class _StoredDesign(Design):
 
 
 class _ProximalRegion(Region):
-    """Adds weights * (beta - centre)^2 / 2 to the objective, which holds a round near the best point so far."""
+    """Adds weights * (beta - centre)^2 / 2 to the objective, to hold a round near the best point so far."""
 
     def __init__(self, region: Region, weights: Vector) -> None:
         super().__init__(region.norm, region.linear)
@@ -247,7 +247,7 @@ class _ProximalRegion(Region):
 
 
 class LevelProgram(TrainingProgram):
-    """One round, on a problem whose rows all have weight. It starts at ``centre``, and is drawn towards it."""
+    """One round, on a problem whose rows all have weight. It starts at ``centre``, and stays near it."""
 
     rows: CopyRows
     region: _ProximalRegion
@@ -270,7 +270,7 @@ class LevelProgram(TrainingProgram):
             np.arange(problem.n_features), [j for category in categories for j in category.columns]
         )
         self.region = _ProximalRegion(
-            self.region, PROXIMAL_WEIGHT * error * ~np.isin(design.columns, numeric)
+            self.region, np.where(np.isin(design.columns, numeric), 0.0, PROXIMAL_WEIGHT * error)
         )
         self.missing = self.relaxed = np.inf
 

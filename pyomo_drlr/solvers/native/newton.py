@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.arrays import Matrix, Vector
+from ...core.operator import PairGrams
 from .design import Design
 from .direct import by_columns, by_rows, rows_matrix
 from .hessian import CoefficientHessian, RowHessian, Solve
@@ -49,6 +50,7 @@ class NewtonSolver:
         self.factorable = min(rows, columns) <= MAX_SMALLER_SIDE
         self.products = self._affordable_products() if design.data.sparse and not exact else 0
         self.tall &= not self.products
+        self.pair_grams = PairGrams(design.data)
         self._kept: _KeptCurvature | None = None
 
     def _affordable_products(self) -> int:

@@ -36,6 +36,11 @@ class Start:
     error: float = COLD_MU
 
 
+def first_lam(dual_norm: float, mu: float, radius: float) -> float:
+    """From beta = 0 this is close to the central path, in any units."""
+    return dual_norm * STRICTLY_ABOVE + (WARM_SLACK if dual_norm else COLD_SLACK) * mu / radius
+
+
 class RowMultipliers(Protocol):
     """A copy of the rows' multipliers, and the Newton system by which to correct them."""
 
@@ -75,9 +80,8 @@ class TrainingProgram:
         design, mu, radius = rows.design, start.error, problem.radius
         self.theta, self.lam = start.theta, 0.0
         beta, norm, linear = design.beta(start.theta), None, None
-        if radius > 0:  # from beta = 0 this is close to the central path, in any units
-            size = design.metric.dual_norm(beta)
-            self.lam = size * STRICTLY_ABOVE + (WARM_SLACK if size else COLD_SLACK) * mu / radius
+        if radius > 0:
+            self.lam = first_lam(design.metric.dual_norm(beta), mu, radius)
         self.lam = rows.begin(design.data.times(start.theta), self.lam, min(ROW_MU * mu, COLD_MU), cautious)
         if radius > 0:
             norm = NormTerm(design.metric, beta, self.lam, mu, cautious)
@@ -87,6 +91,10 @@ class TrainingProgram:
         self.blocks = [*self.region.blocks, *rows.blocks]
         self.step = np.zeros(0)
         self._solve: Solve | None = None
+
+    @property
+    def mean_loss(self) -> float:
+        return self.rows.mean_loss
 
     def factor(self) -> None:
         self._solve = None

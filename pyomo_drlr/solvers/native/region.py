@@ -14,7 +14,7 @@ import numpy as np
 from ...core.arrays import Vector
 from ...core.constraints import Constraints
 from ...core.metric import DUAL_ORDER, Metric
-from .cones import CONES, SecondOrderCone
+from .cones import ConeHessian, cone_for
 from .hessian import CoefficientHessian
 from .inequalities import Block, Faces
 
@@ -28,42 +28,33 @@ class NormTerm:
     """||C^-T beta||* <= lam, as a cone on C^-T beta."""
 
     def __init__(self, metric: Metric, beta: Vector, lam: float, mu: float, cautious: bool) -> None:
-        self.metric, self.n, scaled = metric, len(beta), metric.per_cost(beta)
-        cone = CONES[DUAL_ORDER[metric.norm]] if len(scaled) else SecondOrderCone  # which is then lam >= 0
-        self.cone = cone(scaled, lam, mu, cautious)
-        self.form = CoefficientHessian.zeros(0)
+        self.metric, self.n = metric, len(beta)
+        self.cone = cone_for(DUAL_ORDER[metric.norm], metric.per_cost(beta), lam, mu, cautious)
+        self.own = ConeHessian(0.0, 0.0, 0.0)
 
     def hessian(self, width: int) -> CoefficientHessian:
-        metric = self.metric
+        metric, own = self.metric, self.cone.hessian()
+        self.own, moving = own, slice(self.n) if metric.C is None else metric.moving
+        filled = self.cone.n * (metric.inverse is not None)  # a matrix of costs turns the diagonal into lines
+        form = CoefficientHessian.zeros(width, filled + (own.row is not None), float(own.corner))
+        if own.row is not None:
+            form.rows[-1, : self.n], form.rows[-1, -1] = metric.unpriced(own.row, self.n), own.row_end
         if metric.C is None:
-            self.form = self.cone.hessian(width)
-            return self.form
-        own = self.cone.hessian(self.cone.n)
-        if metric.inverse is None:
-            rows, form = own.rows[:, :-1] / metric.C, CoefficientHessian.zeros(width, len(own.rows))
-            form.diagonal[metric.moving], form.shift[metric.moving] = (
-                own.diagonal / metric.C**2,
-                own.shift * metric.C,
-            )
-            form.rows[:, -1] = own.rows[:, -1]
+            form.diagonal[moving], form.shift[moving] = own.diagonal, own.shift
+        elif metric.inverse is None:
+            form.diagonal[moving], form.shift[moving] = own.diagonal / metric.C**2, own.shift * metric.C
         else:
-            roots = np.sqrt(own.diagonal)
-            rows = np.vstack([metric.inverse * roots[:, None], own.rows[:, :-1] @ metric.inverse])
-            form = CoefficientHessian.zeros(width, len(rows))
-            form.rows[:, -1] = np.append(-roots * own.shift, own.rows[:, -1])
-        form.rows[:, metric.moving], form.corner = rows, own.corner
-        self.form = form
+            roots = np.broadcast_to(np.sqrt(own.diagonal), filled)
+            form.rows[:filled, moving], form.rows[:filled, -1] = (
+                metric.inverse * roots[:, None],
+                -roots * own.shift,
+            )
         return form
 
-    def _on_beta(self, on_cone: Any, on_lam: float) -> tuple[Any, float]:
-        metric = self.metric
-        if metric.C is None or np.isscalar(on_cone):
-            return on_cone, on_lam
-        on_beta = np.zeros(self.n)
-        on_beta[metric.moving] = on_cone / metric.C if metric.inverse is None else on_cone @ metric.inverse
-        return on_beta, on_lam
+    def _on_beta(self, on_cone: Vector, on_lam: float) -> tuple[Vector, float]:
+        return self.metric.unpriced(on_cone, self.n), on_lam
 
-    def right_side(self) -> tuple[Any, float]:
+    def right_side(self) -> tuple[Vector, float]:
         return self._on_beta(*self.cone.right_side())
 
     def set_direction(self, beta: Vector, lam: float) -> None:
@@ -73,8 +64,8 @@ class NormTerm:
         return self._on_beta(*self.cone.multipliers())
 
     def corrected(self, multipliers: tuple[Vector, float], beta: Vector, lam: float) -> tuple[Vector, float]:
-        on_theta, on_lam = self.form.times(np.append(beta, np.zeros(len(self.form.diagonal) - self.n)), lam)
-        return multipliers[0] - on_theta[: self.n], multipliers[1] - on_lam
+        on_beta, on_lam = self._on_beta(*self.own.times(self.metric.per_cost(beta), lam))
+        return multipliers[0] - on_beta, multipliers[1] - on_lam
 
 
 class _Sides(Faces):

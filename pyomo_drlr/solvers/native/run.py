@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from ...support.version import VERSION
 from ..attempt import Attempt
 from ..zeros import with_exact_zeros
 from .interior import BarrierDescent, PredictorCorrector
+from .multinomial import ClassProgram
 from .program import TrainingProgram
 
 STALLED, BREAKDOWN = "no further progress in floating point", "numerical breakdown"
@@ -39,7 +41,7 @@ class Limits:
     tee: bool = False
 
 
-def run(program: TrainingProgram, problem: Problem, limits: Limits) -> Attempt:
+def run(program: TrainingProgram | ClassProgram, problem: Problem, limits: Limits) -> Attempt:
     """Step until the certificate holds, and return the best point that was checked."""
     method = (BarrierDescent if program.cautious else PredictorCorrector)(program, limits.tol)
     best: Attempt | None = None
@@ -51,12 +53,11 @@ def run(program: TrainingProgram, problem: Problem, limits: Limits) -> Attempt:
             if not math.isfinite(method.estimate + program.theta.sum()):
                 raise FloatingPointError("The iterate is not finite.")
             if limits.tee:
-                print(
-                    f"step {steps:3d}  loss {program.rows.mean_loss:.8f}  estimated gap {method.estimate:.1e}"
-                )
+                print(f"step {steps:3d}  loss {program.mean_loss:.8f}  estimated gap {method.estimate:.1e}")
             reason = _limit_reached(steps, limits)
             if not reason and program.is_outgrown(method.estimate, limits.tol):
-                return Attempt(*program.coefficients(), "native", VERSION, OUTGROWN, False, steps)
+                coef, intercept = program.coefficients()
+                return Attempt(coef, intercept, "native", VERSION, OUTGROWN, False, steps)
             near = method.estimate < LOOK_FROM * max(limits.tol, SMALLEST_ESTIMATE)
             if not (reason or near or method.worth_checking()):
                 continue
@@ -82,9 +83,9 @@ def _limit_reached(steps: int, limits: Limits) -> str | None:
     return "time limit" if time.perf_counter() > limits.deadline else None
 
 
-def _checked(program: TrainingProgram, problem: Problem, limits: Limits) -> Attempt:
+def _checked(program: TrainingProgram | ClassProgram, problem: Problem, limits: Limits) -> Attempt:
     dual = program.dual_point()
-    if problem.radius == 0 and program.rows.mean_loss <= limits.tol:  # the bound 0 will do
+    if problem.radius == 0 and program.mean_loss <= limits.tol:  # the bound 0 will do
         dual = DualPoint(0 * dual.p, 0 * dual.p)
     coef, intercept = program.coefficients()
     if problem.constraints:
@@ -96,7 +97,7 @@ def _checked(program: TrainingProgram, problem: Problem, limits: Limits) -> Atte
 
 
 def attempt_of(
-    coef: Vector, intercept: float, dual: DualPoint | None, certificate: Certificate, limits: Limits
+    coef: Vector, intercept: Any, dual: DualPoint | None, certificate: Certificate, limits: Limits
 ) -> Attempt:
     proved = certificate.gap <= limits.tol
     termination = "gap within tol" if proved else "gap above tol"
@@ -108,5 +109,5 @@ def gap_of(attempt: Attempt) -> float:
 
 
 def null_attempt(problem: Problem, limits: Limits) -> Attempt:
-    coef, intercept, dual = np.zeros(problem.n_features), null_model(problem)[0], null_dual(problem)
+    coef, intercept, dual = np.zeros(problem.coef_shape), null_model(problem)[0], null_dual(problem)
     return attempt_of(coef, intercept, dual, check(problem, coef, intercept, dual, limits.tol), limits)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,8 @@ LEAST_ERROR = 1e-6  # a start nearer to the boundary would jam there
 
 def cold(design: Design, problem: Problem) -> Start:
     """At beta = 0, or where that breaks a constraint, at a point that meets them."""
+    if problem.n_classes > 2:
+        return Start(design.theta(np.zeros(problem.coef_shape), null_model(problem)[0]))
     beta = design.constraints.feasible_point() if design.constraints else np.zeros(design.n)
     theta = design.theta(design.all_columns(beta), 0.0)
     theta[design.n :] = null_model(problem)[0]
@@ -30,12 +33,16 @@ def cold(design: Design, problem: Problem) -> Start:
 
 def subsample(design: Design, problem: Problem) -> Problem | None:
     """A part of a tall sample whose solution saves more steps on all rows than it costs, if there is one."""
-    if design.n_rows < max(FEWEST_THINNED, FEWEST_PER_COLUMN * THINNING * design.width):
+    if design.n_rows < max(
+        FEWEST_THINNED, FEWEST_PER_COLUMN * THINNING * design.width * (problem.n_classes - 1) ** 0.5
+    ):
         return None
     # Each class is thinned apart, so that a rare one keeps enough rows.
-    positive = problem.y > 0
-    counts = np.bincount(positive, minlength=2)
-    chance = np.clip(design.n_rows / THINNING / 4 / np.maximum(counts, 1), 1 / THINNING, 1.0)[positive * 1]
+    labels = np.fmax(problem.y, 0).astype(np.intp)
+    counts = np.bincount(labels)
+    chance = np.clip(design.n_rows / THINNING / (2 * len(counts)) / np.maximum(counts, 1), 1 / THINNING, 1.0)[
+        labels
+    ]
     rows = np.flatnonzero((np.random.default_rng(0).random(problem.n_rows) < chance) & (problem.weights > 0))
     return problem.take(rows, problem.weights[rows] / chance[rows]) if len(rows) else None
 
@@ -46,7 +53,7 @@ class Waypoint:
 
     problem: Problem
     coef: Vector
-    intercept: float
+    intercept: Any
     objective: float
     miss: float = COLD_MU
 
@@ -58,7 +65,7 @@ class Waypoint:
 @dataclass(frozen=True, eq=False)
 class Guess:
     coef: Vector
-    intercept: float
+    intercept: Any
     objective: float
     error: float
 
@@ -74,7 +81,7 @@ def along(problem: Problem, trail: list[Waypoint]) -> Guess:
     before, last = trail[0], trail[-1]
     balls = before.problem, last.problem, problem
     radii = [ball.radius for ball in balls]
-    if len({ball.ball.kappas for ball in balls}) > 1 or len(set(radii)) < 3 or min(radii) == 0:
+    if any(np.any(ball.kappa != problem.kappa) for ball in balls) or len(set(radii)) < 3 or min(radii) == 0:
         return carried(problem, last)
 
     def ahead(length: float) -> Guess:
@@ -94,7 +101,7 @@ def warm(design: Design, problem: Problem, guess: Guess) -> Start | None:
     """A start at the guess, unless beta = 0 is as good."""
     theta = design.theta(guess.coef, guess.intercept)
     if not (
-        theta[: design.n].any() and (guess.objective < null_model(problem)[1] or not may_vanish(problem))
+        theta[..., : design.n].any() and (guess.objective < null_model(problem)[1] or not may_vanish(problem))
     ):
         return None
     return Start(theta, min(max(guess.error, LEAST_ERROR), COLD_MU))

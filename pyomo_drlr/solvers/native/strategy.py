@@ -18,6 +18,7 @@ from . import starts
 from .design import ConditionedDesign, Design
 from .levels import LevelProgram, worst_copies
 from .margins import MarginRows
+from .multinomial import MOST_VARIABLES, ClassProgram
 from .newton import MAX_SMALLER_SIDE, NewtonSolver
 from .program import COLD_MU, Start, TrainingProgram
 from .run import OUTGROWN, Limits, attempt_of, gap_of, null_attempt, run
@@ -43,16 +44,21 @@ def solve_one(newton: NewtonSolver, problem: Problem, guess: starts.Guess | None
     vanishes = (
         unconstrained and not first and spending(problem, null_dual(problem)) <= problem.radius * (1 + 1e-12)
     )
-    if not design.n or vanishes:
+    if (not design.n and problem.n_classes == 2) or vanishes:
         null = null_attempt(problem, limits)
-        if null.converged or not design.n:
+        if null.converged or not (design.n or problem.ball.allows_flips):
             return null
     sparse_fit = (
         problem.ball.dual_order == 1
         and problem.radius > 0
         and not (problem.constraints or problem.ball.categories)
     )
-    many = sparse_fit and design.metric.inverse is None and design.n > max(MANY_COLUMNS, design.n_rows / 2)
+    many = (
+        sparse_fit
+        and problem.n_classes == 2
+        and design.metric.inverse is None
+        and design.n > max(MANY_COLUMNS, design.n_rows / 2)
+    )
     if many and (found := _on_few_columns(design, problem, guess if first else None, limits)):
         return found
     if not (newton.factorable or newton.products):
@@ -60,10 +66,19 @@ def solve_one(newton: NewtonSolver, problem: Problem, guess: starts.Guess | None
             f"{design.n_rows:,} rows by {design.n:,} columns is too large: for dense data, one of the two "
             f"must be at most {MAX_SMALLER_SIDE:,}. Pass a sparse matrix, or fewer rows or columns."
         )
+    if problem.n_classes > 2 and (variables := problem.n_classes * design.width) > MOST_VARIABLES:
+        raise InputError(
+            f"{problem.n_classes} classes of {design.n:,} columns make {variables:,} coefficients, and "
+            f"the limit is {MOST_VARIABLES:,}. Use fewer columns, or set one class against the rest."
+        )
     used, tried = 0, []
     for solver, start, patience in _plan(newton, problem, first):
         cautious = patience == math.inf
-        program = TrainingProgram(MarginRows(solver, problem), problem, start, cautious)
+        program = (
+            TrainingProgram(MarginRows(solver, problem), problem, start, cautious)
+            if problem.n_classes == 2
+            else ClassProgram(solver.pair_grams, solver.design, problem, start, cautious)
+        )
         tried.append(run(program, problem, replace(limits, steps=int(min(patience, limits.steps - used)))))
         used += tried[-1].iterations or 0
         if tried[-1].converged or used == limits.steps or time.perf_counter() > limits.deadline:
@@ -90,7 +105,9 @@ def _from_subsample(design: Design, problem: Problem, limits: Limits) -> Start |
     small = starts.subsample(design, problem) if design.n else None
     if small is None:
         return None
-    error = design.width / small.n_rows / 2  # what sampling alone adds to a fitted log-loss
+    error = (
+        design.width * (problem.n_classes - 1) / small.n_rows / 2
+    )  # what sampling alone adds to a fitted log-loss
     rough = solve_one(
         NewtonSolver(Design(small)), small, None, Limits(error / 10, WARM_STEPS, limits.deadline)
     )

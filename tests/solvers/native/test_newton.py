@@ -57,7 +57,7 @@ def kkt_step(program, norm):
     Z = design.data.matrix.toarray() if design.data.sparse else design.data.matrix
     theta, lam, t, u = np.split(np.eye(k + 1 + N + n), [k, k + 1, k + 1 + N])
     beta = theta[:n] if design.basis is None else design.basis @ theta[:n]
-    faces = {1: [lam - beta, lam + beta], 2: [lam, beta], math.inf: [u - beta, u + beta, lam - u.sum(axis=0)]}
+    faces = {1: [lam - beta, lam + beta], 2: [lam, beta], math.inf: [lam - u.sum(axis=0), u - beta, u + beta]}
     G = np.vstack([t, t - Z @ theta + program.rows.kappas.T * lam, *faces[norm]])
     p = expit(-program.rows.margins)
     hessian = theta.T @ (Z.T * (w * p * (1 - p)) @ Z) @ theta + (norm != math.inf) * u.T @ u
