@@ -189,9 +189,12 @@ def plot_risk_curve(
 
 
 def plot_worst_case(case: WorstCase, ax: Axes | None = None) -> Axes:
-    """The rows by their margin before the attack, with the weight that is moved or flipped in colour."""
+    """The rows by their margin from the threshold, with the weight that is attacked in colour."""
     live = case.weights > 0
-    margins, moved = case.margins_before, (case.distances > 0) & ~case.flipped
+    margins = case.margins_before - case.decision.cutoff * case.problem.y[case.rows]
+    changed = case.changed.any(axis=1) & ~case.flipped
+    moved = (case.distances > 0) & ~case.flipped & ~changed
+    alone = ~(moved | changed | case.flipped)
     # A few far rows would squeeze all the others into one bar, so they join the outer bars.
     low, high = np.quantile(margins[: case.problem.n_rows][case.problem.weights > 0], [0.01, 0.99])
     low, high = min(low, 0.0), max(high, 0.0)
@@ -200,9 +203,10 @@ def plot_worst_case(case: WorstCase, ax: Axes | None = None) -> Axes:
     clipped = np.clip(margins, edges[0], edges[-1])
     groups = {
         "moved": (moved, RED),
+        "category changed": (changed, ORANGE),
         "label flipped": (case.flipped, PINK),
-        "wrong already": (~moved & ~case.flipped & (margins <= 0), GREY),
-        "right, left alone": (~moved & ~case.flipped & (margins > 0), "#b9d7ea"),
+        "wrong already": (alone & (margins <= 0), GREY),
+        "right, left alone": (alone & (margins > 0), "#b9d7ea"),
     }
     ax = prepare(
         ax,
@@ -215,7 +219,7 @@ def plot_worst_case(case: WorstCase, ax: Axes | None = None) -> Axes:
             heights = np.histogram(-clipped[points], -edges[::-1], weights=case.weights[points])[0][::-1]
             bars[label] = ax.bar(edges[:-1] + width / 2, heights, 0.9 * width, bottom.copy(), color=colour)
             bottom += heights
-    for label in filter(bars.get, ["moved", "label flipped"]):  # mark the bars that are too thin to see
+    for label in filter(bars.get, ["moved", "category changed", "label flipped"]):  # mark the thin bars
         heights = np.asarray(bars[label].datavalues)
         thin = (heights > 0) & (heights < 0.03 * bottom.max())
         ax.plot(

@@ -168,7 +168,7 @@ def examine(
         risk, tipping_points = curve.bounds(problem.radius), curve.tipping_points(errors)
     with stopwatch.phase("worst cases"):
         worst_error = worst_errors(aim, checks.positive("tol", tol), encoder)
-        worst_loss = worst_case(problem, beta, offset, "log_loss", tol, encoder=encoder)
+        worst_loss = worst_case(problem, beta, offset, "log_loss", tol, encoder=encoder, **decision.to_dict())
     with stopwatch.phase("scores"):
         scored = scores(worst_loss.margins_before[: problem.n_rows], problem.weights, y=problem.y)
     units = worst_loss.units

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.decision import Decision
 from ..core.results import PAPER_MACHINE, PAPER_ROWS, RiskBounds, Solution
-from ..support.wording import DOWN, UP, counted, number, percent, quoted, rounded
+from ..support.wording import DOWN, UP, counted, number, option, percent, quoted, rounded
 from .performance import is_weighted
 
 if TYPE_CHECKING:
@@ -232,6 +232,11 @@ def breaking_point(audit: Audit) -> str:
     needed, rate = audit.aim.radius_for(baseline), weighted(measure, audit.problem)
     if audit.baseline == 0:
         return "These rows are all of one class, so they test the classifier on that class alone."
+    if needed == 0 and cost is None and audit.decision.cutoff:
+        return (
+            f"At this threshold the classifier errs no less often than always {constant}. "
+            f"To judge it by what its errors cost, give {option('error_costs')}."
+        )
     if needed == 0:
         return f"Even without a shift, the classifier does no better than always {constant}."
     if needed == math.inf:

@@ -1,5 +1,6 @@
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -226,3 +227,15 @@ def test_beside_a_dominant_group_cross_validation_is_not_said_to_choose_the_radi
     assert "Cross-validation chose kappa (" in text
     assert "without cross-validation" in text
     assert "without cross-validation" in html.render(fit)
+
+
+def test_a_fit_with_signs_and_whole_categories_is_polished():
+    fit = fitted(customers(1000), radius=0.001, exact_categories=True, increasing="balance")
+    assert fit.solution.gap <= 1e-10
+
+
+def test_a_bound_that_is_only_on_the_safe_side_is_labelled():
+    loose = replace(FIT.audit, risk=replace(FIT.audit.risk, exact=False))
+    for render in (audit_text, html.render):
+        assert "on the safe side" in words(render(loose))
+        assert "on the safe side" not in words(render(FIT.audit))

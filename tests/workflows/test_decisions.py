@@ -10,6 +10,8 @@ from sklearn.svm import LinearSVC
 
 from pyomo_drlr import DRLogisticRegression, InputError, SavedModel, TableEncoder, audit, load_model
 from pyomo_drlr.report import html
+from pyomo_drlr.report.figures import new_figure
+from pyomo_drlr.report.plots import plot_worst_case
 from tests.workflows.tables import TABLE, customers, fitted
 
 X, Y = TABLE.drop(columns="left"), TABLE.left
@@ -101,3 +103,12 @@ def test_a_saved_pipeline_reads_files_and_is_reported_on(tmp_path):
 def test_other_pipelines_are_refused(model):
     with pytest.raises(InputError, match="holds a fitted TableEncoder"):
         SavedModel.from_pipeline(model, X, Y)
+
+
+def test_the_plot_of_an_attack_counts_from_the_threshold_and_shows_changed_categories():
+    result = audit(fitted(threshold=0.2).model, TABLE, radius=0.3, kappa="inf", costs={"plan": 0.2})
+    case, ax = result.worst_error, plot_worst_case(result.worst_error, new_figure()[1])
+    labels = [text.get_text() for text in ax.get_legend().get_texts()]
+    shares = {label: sum(bars.datavalues) for label, bars in zip(labels, ax.containers, strict=True)}
+    assert shares["wrong already"] == pytest.approx(result.performance.error)
+    assert shares["category changed"] == pytest.approx(case.weights @ case.changed.any(axis=1))

@@ -78,7 +78,8 @@ def _solve(problem: Problem, solver: Any, settings: Settings) -> Solution:
 def _polished(problem: Problem, fit: Solution, settings: Settings, stopwatch: Stopwatch) -> Solution:
     """The native fit at the smallest of the tighter gaps that can be proved in the time left."""
     deadline = time.perf_counter() + (settings.time_limit or math.inf) - fit.timing.total
-    options = {"max_iter": POLISH_STEPS}
+    # With categories a polish takes further rounds, each of about as many steps as the fit.
+    options = {"max_iter": POLISH_STEPS * (fit.iterations or 1) if problem.ball.categories else POLISH_STEPS}
     with stopwatch.phase("polish"), suppress(SolveError):
         for factor in POLISH_FACTORS:
             tol, seconds = max(factor * settings.tol, POLISH_FLOOR), deadline - time.perf_counter()
