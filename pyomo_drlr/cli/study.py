@@ -1,4 +1,4 @@
-"""``pyomo-drlr study``: measure the default fit's accuracy, the guarantee's coverage, or their cost."""
+"""``pyomo-drlr study``: measure accuracy with and without a shift, the guarantee's coverage, or cost."""
 
 from __future__ import annotations
 
@@ -21,6 +21,12 @@ def _accuracy(args: argparse.Namespace) -> Iterable[Any]:
         name = given if Path(path).name in samples else Path(path).name
         samples[name] = label_table(read_table(path), target or None)
     return study(samples, args.sizes, args.splits, args.seed, args.jobs)
+
+
+def _shift(args: argparse.Namespace) -> Iterable[Any]:
+    from ..experiments.studies.shift import read_domains, study
+
+    return study(read_domains(args.data), args.sizes, args.draws, args.seed, args.jobs)
 
 
 def _coverage(args: argparse.Namespace) -> Iterable[Any]:
@@ -53,6 +59,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ).add_argument
     add("files", nargs="+", metavar="FILE[=TARGET]", help="a table, and its label column")
     add("--splits", type=count, default=20, metavar="N", help="per table and size (default: 20)")
+    add = add_study("shift", _shift, "test log-loss at new sites and times", [400, 3000]).add_argument
+    text = "tables with the columns domain and label, or folders of them; see docs/drift.md"
+    add("--data", nargs="+", required=True, metavar="PATH", help=text)
+    add("--draws", type=count, default=3, metavar="N", help="per domain and size (default: 3)")
     add = add_study(
         "coverage", _coverage, "how often a guarantee at 95%% holds", [50, 200, 1000]
     ).add_argument

@@ -15,28 +15,29 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Indices, Matrix, Vector, row_blocks
+from ..core.rounding import sum_error
 
 FEWEST_ROWS = 10  # fewer values say nothing of a distribution, however far they lie
 FALSE_ALARM = 0.002  # the chance of leaving the band at any one value, shared among the columns
+TAIL = 0.025  # a column's usual range leaves out this share of the old rows at each end
 
 
 class Movement(NamedTuple):
     """For each column, in its own units.
 
     Attributes:
-        distance: The Wasserstein distance, with the most extreme cell at each end moved to the next.
+        distance: The Wasserstein distance, with the most extreme cell at each end moved in to the next.
         sampling: The mean of that distance between two samples of these sizes from one source.
         drift: The part of the distance that sampling cannot explain.
+        overshoot: The part that leads outwards beyond the usual range, where a fit has to extrapolate.
         spread: The old standard deviation or, where that is 0, that of both samples together.
-        old_mean, new_mean: The means.
     """
 
     distance: Vector
     sampling: Vector
     drift: Vector
+    overshoot: Vector
     spread: Vector
-    old_mean: Vector
-    new_mean: Vector
 
     def in_spreads(self, lengths: Vector) -> Vector:
         return lengths / np.where(self.spread > 0, self.spread, 1.0)
@@ -49,24 +50,31 @@ class Columns:
     Attributes:
         weights: For each row, or for each cell of a dense matrix.
         rows: How many independent rows they are worth: one number, or one for each column.
-        resolution: How far a distribution function can be off, where the rows are only quantiles.
+        resolution: Likewise, how far a distribution function can be off, as where the rows are quantiles.
     """
 
     values: Matrix
     weights: Matrix
     rows: Any
-    resolution: float = 0.0
+    resolution: Any = 0.0
 
     @classmethod
     def of(cls, X: Matrix, weights: Vector | None = None) -> Columns:
         weights = np.ones(X.shape[0]) if weights is None else weights / weights.max()
         rows = weights.sum() ** 2 / (weights @ weights)  # Kish's effective sample size
-        return cls(X if isinstance(X, np.ndarray) else X.tocsc(), weights, rows)
+        if not isinstance(X, np.ndarray):
+            X = X.tocsc(copy=True).astype(np.float64, copy=False)
+            X.sum_duplicates()
+        return cls(X, weights, rows)
 
     @classmethod
-    def of_shares(cls, shares: Vector, rows: float) -> Columns:
+    def of_shares(cls, shares: Vector, rows: Any, resolution: Any = 0.0) -> Columns:
         """Columns of 0 and 1 with these means."""
-        return cls(np.outer([0.0, 1.0], np.ones(len(shares))), np.array([1 - shares, shares]), rows)
+        values = np.outer([0.0, 1.0], np.ones(len(shares)))
+        return cls(values, np.array([1 - shares, shares]), rows, resolution)
+
+    def each(self, field: Any, columns: Indices) -> Matrix:
+        return np.broadcast_to(field, self.values.shape[1])[columns, None]
 
     @property
     def lengths(self) -> Indices:
@@ -86,12 +94,22 @@ class Columns:
             stored = np.arange(counts.max() + 1) < counts[:, None]
             values, masses = np.zeros(stored.shape), np.zeros(stored.shape)
             values[stored], masses[stored] = part.data, self.weights[part.indices]
-            masses[:, -1] = (self.weights.sum() - masses.sum(axis=1)) * (counts < len(self.weights))
+            zeros = np.maximum(self.weights.sum() - masses.sum(axis=1), 0)
+            masses[:, -1] = zeros * (counts < len(self.weights))
         total = masses.sum(axis=-1, keepdims=True)
         masses = np.where(np.isnan(values), 0.0, masses)
         present = masses.sum(axis=1, keepdims=True)
-        rows = np.broadcast_to(self.rows, self.values.shape[1])[columns, None] * (present / total)
+        rows = self.each(self.rows, columns) * (present / total)
         return values, masses / np.where(present > 0, present, 1.0), rows
+
+    def means(self) -> Matrix:
+        """Two lines: each column's mean, and its share of missing cells."""
+        found = np.zeros((2, self.values.shape[1]))
+        for columns in _blocks(self.lengths):
+            values, masses, rows = self.atoms(columns)
+            gaps = 1 - rows / np.maximum(self.each(self.rows, columns), 1)
+            found[:, columns] = np.vecdot(np.nan_to_num(values), masses), gaps[:, 0]
+        return found
 
 
 def _blocks(lengths: Indices) -> Iterator[Indices]:
@@ -102,42 +120,50 @@ def _blocks(lengths: Indices) -> Iterator[Indices]:
         yield from (columns[block] for block in row_blocks(len(columns), int(lengths[columns].max())))
 
 
-def _merged(old: Columns, new: Columns, columns: Indices) -> tuple[Matrix, ...]:
-    """A line for each column: both samples' values in order, their masses in each, and the rows of each."""
+def _steps(old: Columns, new: Columns, columns: Indices) -> tuple[Matrix, ...]:
+    """Both samples' distribution functions, as steps. Each of the results has a line for each column.
+
+    Returns:
+        The widths between neighbouring values, the old and the new function on each of those intervals, and
+        the number of old and of new rows present.
+    """
     (first, old_mass, n), (second, new_mass, m) = old.atoms(columns), new.atoms(columns)
     values, masses = np.hstack([first, second]), np.hstack([old_mass, -new_mass])
-    values[masses == 0] = np.nan
+    values[masses == 0] = np.inf  # what has no mass comes last, and gets no width
     order = np.argsort(values, axis=1)
-    values, masses = np.take_along_axis(values, order, axis=1), np.take_along_axis(masses, order, axis=1)
-    values = np.nan_to_num(np.fmax.accumulate(values, axis=1))  # what has no mass repeats the last value
-    return values, np.maximum(masses, 0), np.maximum(-masses, 0), n, m
+    order += values.shape[1] * np.arange(len(values))[:, None]
+    values, masses = values.take(order), masses.take(order)[:, :-1]
+    widths = np.zeros(masses.shape)
+    np.subtract(values[:, 1:], values[:, :-1], out=widths, where=(values[:, 1:] < np.inf) & (n * m > 0))
+    return widths, np.cumsum(np.maximum(masses, 0), axis=1), np.cumsum(np.maximum(-masses, 0), axis=1), n, m
+
+
+def _spread(widths: Matrix, F: Matrix) -> Vector:
+    """The standard deviation from a distribution function, by Hoeffding's identity."""
+    below, above = F * widths, np.where(F < 1 - sum_error(F.shape[1]), 1 - F, 0.0) * widths
+    variance: Vector = np.vecdot(2 * np.cumsum(below, axis=1) - below, above)
+    return np.sqrt(variance)
 
 
 def _measured(old: Columns, new: Columns, columns: Indices, z: float) -> Movement:
-    values, old_mass, new_mass, n, m = _merged(old, new, columns)
-    known, enough = (np.minimum(n, m)[:, 0] > least for least in (0, FEWEST_ROWS - 0.5))
-    n, m = np.maximum(n, 1), np.maximum(m, 1)
-    F, G = np.cumsum(old_mass[:, :-1], axis=1), np.cumsum(new_mass[:, :-1], axis=1)
-    pooled = (n * F + m * G) / (n + m)
-    inner = np.minimum(pooled, 1 - pooled) * (n + m) > 1.5  # more than one cell lies on each side
-    widths = np.diff(values, axis=1) * inner
-    values = np.take_along_axis(values, inner.argmax(axis=1)[:, None], axis=1) + np.pad(
-        np.cumsum(widths, axis=1), ((0, 0), (1, 0))
-    )
-    gaps = np.abs(F - G)
-    error = np.sqrt(np.abs(pooled * (1 - pooled)) * (1 / n + 1 / m))
-    # The second term, one row of the smaller sample, covers the tails, where counts are far from normal.
-    band = z * error + (1 / np.minimum(n, m) + old.resolution)
-    old_mean, new_mean = np.vecdot(old_mass, values), np.vecdot(new_mass, values)
-    squares = np.square(values - old_mean[:, None])
-    spread, both = np.sqrt(np.vecdot(old_mass, squares)), np.sqrt(np.vecdot(new_mass, squares) / 2)
+    widths, F, G, n, m = _steps(old, new, columns)
+    enough = np.minimum(n, m)[:, 0].round() >= FEWEST_ROWS
+    n, m, resolution = np.maximum(n, 1), np.maximum(m, 1), old.each(old.resolution, columns)
+    pooled = n / (n + m) * F + m / (n + m) * G
+    widths *= np.abs(pooled - 0.5) < 0.5 - 1.5 / (n + m)  # more than one cell lies on each side
+    error, old_error = (np.sqrt(np.abs(of * (1 - of)) * (1 / n + 1 / m)) for of in (pooled, F))
+    # One row of the smaller sample is added for the tails, where counts are far from normal.
+    band = z * error + (1 / np.minimum(n, m) + resolution)
+    gaps, spread = np.abs(F - G), _spread(widths, F)
+    # The overshoot is judged by the old rows' error alone: a few far rows can dominate the log-loss.
+    outwards = (np.abs(F - 0.5) > 0.5 - TAIL - 1e-9) & ((F < 0.5) == (F < G))
+    spread[spread == 0] = _spread(widths[spread == 0], pooled[spread == 0])
     return Movement(
-        known * np.vecdot(gaps, widths),
-        known * math.sqrt(2 / math.pi) * np.vecdot(error, widths),
+        np.vecdot(gaps, widths),
+        math.sqrt(2 / math.pi) * np.vecdot(error, widths),
         enough * np.vecdot(np.maximum(gaps - band, 0), widths),
-        np.where(spread > 1e-12 * np.abs(old_mean), spread, both),
-        old_mean,
-        new_mean,
+        enough * np.vecdot(np.maximum(gaps - z * old_error - resolution, 0), widths * outwards),
+        spread,
     )
 
 
@@ -149,3 +175,13 @@ def movement(old: Columns, new: Columns, tests: int | None = None) -> Movement:
     for columns in _blocks(lengths):
         found[:, columns] = _measured(old, new, columns, z)
     return Movement(*found)
+
+
+def least_distances(old: Columns, new: Columns) -> Vector:
+    """Each column's Wasserstein distance with every cell as it is, rounded down."""
+    found = np.zeros(old.values.shape[1])
+    for columns in _blocks(old.lengths + new.lengths):
+        widths, F, G, _, _ = _steps(old, new, columns)
+        error = 8 * sum_error(len(old.weights) + len(new.weights)) + old.each(old.resolution, columns)
+        found[columns] = np.vecdot(np.maximum(np.abs(F - G) - error, 0), widths)
+    return found
