@@ -140,7 +140,7 @@ def _steps(old: Columns, new: Columns, columns: Indices) -> tuple[Matrix, ...]:
 
 def _spread(widths: Matrix, F: Matrix) -> Vector:
     """The standard deviation from a distribution function, by Hoeffding's identity."""
-    below, above = F * widths, np.where(F < 1 - sum_error(F.shape[1]), 1 - F, 0.0) * widths
+    below, above = F * widths, np.where(F + sum_error(F.shape[1]) < 1, 1 - F, 0.0) * widths
     variance: Vector = np.vecdot(2 * np.cumsum(below, axis=1) - below, above)
     return np.sqrt(variance)
 

@@ -1,4 +1,4 @@
-"""How far the columns of a table have moved from the training rows, or from a saved model's profile of them."""
+"""How far the columns of a table have moved from the training rows, or from a saved profile of them."""
 
 from __future__ import annotations
 

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from pyomo_drlr import label_table
+from pyomo_drlr import InputError, label_table
 from pyomo_drlr.cli.main import main
 from pyomo_drlr.experiments.datasets.synthetic import logistic_sample
-from pyomo_drlr.experiments.studies import accuracy, cost, coverage
+from pyomo_drlr.experiments.studies import accuracy, cost, coverage, shift
 
 
 @pytest.fixture(scope="module")
@@ -69,3 +69,28 @@ def test_a_guarantee_is_narrower_than_a_hold_out_and_tiny_samples_are_refused():
 def test_the_cost_is_per_candidate():
     for row in cost.study(200, 1, 1).itertuples():
         assert math.isclose(row.ms_each * row.candidates, 1000 * row.seconds)
+
+
+def test_the_shift_study_finds_a_drifting_sensor(frame, tmp_path, capsys):
+    late = frame.index >= 300
+    noise = np.random.default_rng(0).normal(0, 0.5, (2, 600))
+    table = frame.assign(a=frame.a + noise[0] + 3 * late, c=frame.a + noise[1], domain=late * 1)
+    table.to_csv(tmp_path / "sensor_time.csv", index=False)
+    tables = shift.read_domains([tmp_path])
+    training, test = tables["sensor_time"].split(1, 200, np.random.default_rng(0))
+    assert training.max() < 300 <= test.min()
+    by_table, summary, unshifted = shift.study(tables, [200], 1, 1, None)
+    row = by_table.loc["sensor_time"]
+    assert max(row["adapted"], row["recentred"]) < -40 < row["default"]
+    assert summary.loc["adapted", "mean"] == row["adapted"]
+    assert (unshifted == 0).all(axis=None)
+    main(["study", "shift", "--data", str(tmp_path), "--sizes", "60", "--draws", "1"])
+    assert "sensor_time" in capsys.readouterr().out
+    with pytest.raises(InputError, match="'domain'"):
+        shift.Domains.of("t", frame, False)
+
+
+def test_importance_weights_recover_a_shifted_mean():
+    rng = np.random.default_rng(0)
+    X, X_new = rng.normal(size=(5000, 1)), rng.normal(0.5, size=(2000, 1))
+    assert np.mean(shift.importance_weights(X, X_new) * X[:, 0]) == pytest.approx(0.5, abs=0.07)
