@@ -13,22 +13,22 @@ s.t.
 c_u_label_kept(0)_:
 -1 s(0)
 -1.75 r(0)
-<= -1
+<= -1.0
 
 c_u_label_kept(1)_:
 -1 s(1)
 -2.0 r(1)
-<= -1
+<= -1.0
 
 c_u_label_kept(2)_:
 -1 s(2)
 -0.75 r(2)
-<= -1
+<= -1.0
 
 c_u_label_kept(3)_:
 -1 s(3)
 -0.5 r(3)
-<= -1
+<= -1.0
 
 c_u_r_bound(0)_:
 -1 lam
@@ -54,25 +54,25 @@ c_u_label_flipped(0)_:
 -1 s(0)
 -2.0 lam
 +1.75 t(0)
-<= -1
+<= -1.0
 
 c_u_label_flipped(1)_:
 -1 s(1)
 -2.0 lam
 +2.0 t(1)
-<= -1
+<= -1.0
 
 c_u_label_flipped(2)_:
 -1 s(2)
 -2.0 lam
 +0.75 t(2)
-<= -1
+<= -1.0
 
 c_u_label_flipped(3)_:
 -1 s(3)
 -2.0 lam
 +0.5 t(3)
-<= -1
+<= -1.0
 
 c_u_t_bound(0)_:
 -1 lam
