@@ -41,7 +41,8 @@ MEANING = (
 class Intervals(Displayed):
     """An interval for each coefficient of the same problem on unlimited rows from the sample's source.
 
-    Each holds on its own, and not all at once, with about the probability ``confidence`` or more.
+    Each holds on its own, and not all at once, with about the probability ``confidence``. It holds less
+    often where the radius is near the one at which those coefficients vanish, as with few rows per feature.
 
     Attributes:
         coef, low, high: The estimates and the ends of their intervals, in the order of ``feature_names``.
