@@ -13,7 +13,7 @@ from ..core.metric import vector_norm
 from ..learning.drift import Columns, Movement, least_distances, movement
 from ..support.errors import InputError
 from .columns.values import checked_ends, chosen
-from .encoding.mapping import Encoding, is_sparse
+from .encoding.mapping import Encoding, Levels, is_sparse
 from .encoding.profile import Profile
 from .reading.table import as_frame
 from .reading.text import Floats, Text
@@ -162,12 +162,22 @@ def _numbers(X: Any, encoding: Encoding) -> Any:
     return block
 
 
+def _with_constant_columns(encoding: Encoding, X: Any) -> Encoding:
+    """No fit needs an empty or constant column, but it can drift. The result serves to read columns only."""
+    if is_sparse(X):
+        return encoding
+    left_out = chosen(X, ~X.columns.map(str).isin(encoding.columns))
+    texts = {str(column.name): Text.of(column) for _, column in left_out}
+    levels = {name: Levels(tuple(text.values)) for name, text in texts.items() if len(text.values) < 2}
+    return replace(encoding, columns=(*encoding.columns, *levels), levels={**encoding.levels, **levels})
+
+
 def drift(X: Any, X_new: Any) -> pd.DataFrame:
     """How far each column has moved from the rows ``X`` to the rows ``X_new``. No labels are needed.
 
     Args:
         X, X_new: Data frames, whose columns are matched by name and may hold text and gaps, or arrays, or
-            sparse matrices. What ``TableEncoder`` leaves out of a fit, such as ids and dates, is left out.
+            sparse matrices. Ids, dates and free text are left out.
 
     Returns:
         One row for each column. Those that ``drifted`` beyond what sampling explains come first, and then the
@@ -185,4 +195,4 @@ def drift(X: Any, X_new: Any) -> pd.DataFrame:
             raise InputError(f"X_new has shape {np.shape(X_new)}, but X has {np.shape(X)[1]} columns.")
         names = X.columns if isinstance(X, pd.DataFrame) else [f"x{j}" for j in range(np.shape(X)[1])]
         X, X_new = (of if is_sparse(of) else pd.DataFrame(of).set_axis(names, axis=1) for of in (X, X_new))
-    return Reference.of(X, encoding).drift(X_new)
+    return Reference.of(X, _with_constant_columns(encoding, X)).drift(X_new)

@@ -34,7 +34,8 @@ def test_the_fit_moves_to_the_steady_reading():
     assert changed.radius == PROBLEM.radius
     assert changed.costs[0] < 0.1 < changed.costs[3] < 0.95
     assert changed.costs[1:3] == pytest.approx(1, abs=0.02)
-    assert loss(changed) < 0.5 * loss(PROBLEM)
+    assert loss(changed) == pytest.approx(loss(PROBLEM.replace(bounds={"x0": (0, 0)})), rel=0.01)
+    assert loss(changed) < 0.7 * loss(PROBLEM)
 
 
 def test_rows_from_the_same_source_change_nothing():

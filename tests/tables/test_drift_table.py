@@ -52,6 +52,12 @@ def test_columns_that_are_now_empty_have_changed_in_their_gaps():
     assert table.new_mean.isna().all()
 
 
+def test_constant_and_empty_columns_can_drift():
+    table = drift(OLD.assign(site="x", test=np.nan, on=True), SAME.assign(site="y", test=1.5, on=True))
+    assert table.change[table.drifted].to_dict() == {"site": "levels", "test": "gaps"}
+    assert table.loc["on", "distance"] == 0
+
+
 def test_arrays_and_sparse_matrices_go_by_position():
     old, new = (rows[["weight", "age", "dose"]] for rows in (OLD, NEW))
     expected = drift(old, new).reset_index(drop=True)
