@@ -36,8 +36,8 @@ class Displayed:
 
 def _text(value: Any) -> str:
     if isinstance(value, np.ndarray):
-        more = f", … ({len(value):,} in all)" if len(value) > LISTED else ""
-        return ", ".join(map(number, value[:LISTED])) + more
+        more = f", … ({value.size:,} in all)" if value.size > LISTED else ""
+        return ", ".join(map(number, value.ravel()[:LISTED])) + more
     if isinstance(value, Real) and not isinstance(value, Integral):
         return number(float(value), DIGITS)
     return escape(printable(value))

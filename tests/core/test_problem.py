@@ -55,7 +55,7 @@ def test_the_objective_is_7_at_its_best_lambda(seed, radius, kappa, norms, weigh
         ({"X": [["a", "b"]] * 5}, "real numbers"),
         ({"X": X * 1j}, "real numbers"),
         ({"y": [1] * 5}, "one class"),
-        ({"y": [0.5, 1.5, 2.5, 0.5]}, "looks like an amount"),
+        ({"y": [0.5, 1.5, 2.5, 0.5, 1.5]}, "looks like an amount"),
         ({"y": [0, 1]}, "5 rows but y has 2"),
         ({"y": [0, 1, math.nan, 1, 0]}, "missing labels"),
         ({"y": ["a", "b", None, "a", "b"]}, "missing labels"),
