@@ -20,7 +20,7 @@ import numpy as np
 
 from .arrays import Indices, Matrix, Vector
 from .dual import DualPoint, DualTerms
-from .equalities import MOST_COLUMNS, Correction, balance, correct
+from .equalities import MOST_COLUMNS, Correction, balance
 from .multinomial import ClassTerms
 from .problem import Evaluation, Problem
 from .results import Certificate, Residuals
@@ -52,10 +52,12 @@ def check(
     bound = _lower_bound(terms, terms.free, 0.0, ROUNDING_SHARE * tol)
     if primal.objective - bound.value > tol and len(bound.errors):
         # Giving up a share s of the radius costs the bound about s * (what the adversary adds + s).
-        affordable = ROUNDING_SHARE * tol / (primal.added + math.sqrt(tol)) * problem.radius
         zeros, ones = np.zeros(terms.n_columns), np.ones(terms.n_columns)
-        if terms.length(zeros, bound.errors) > affordable > 0:
-            allowance = affordable / PINNING_NOISE / terms.length(zeros, ones)
+        share, slope = terms.length(zeros, bound.errors) / problem.radius, primal.added + math.sqrt(tol)
+        if share * (slope + share) > ROUNDING_SHARE * (primal.objective - bound.value):
+            allowance = (
+                ROUNDING_SHARE * tol / slope * problem.radius / PINNING_NOISE / terms.length(zeros, ones)
+            )
             bound.errors[terms.free] = math.inf
             count = min(np.count_nonzero(bound.errors > allowance), MOST_COLUMNS - 1)
             large = np.union1d(terms.free, np.argsort(-bound.errors)[:count])
@@ -105,8 +107,8 @@ def _lower_bound(terms: DualTerms, pinned: Indices, allowance: float, enough: fl
         violation = max(violation, float(np.abs(sums[terms.free]).max(initial=0.0)))
         targets = np.where(exact, 0.0, terms.targets(sums)[pinned])
         ends = (0, int(terms.intercept))  # the intercept's equality is exact, with the target 0
-        wanted = np.pad(targets, ends), np.pad(np.where(exact, 0.0, allowance), ends)
-        correction = correct(terms.columns(pinned), terms.signs, masses, *wanted, enough, terms.n_general)
+        wanted = np.pad(targets, ends), np.pad(np.where(exact, 0.0, max(allowance, 1e-300)), ends)
+        correction = terms.corrected(pinned, *wanted, enough)
     elif terms.intercept:
         correction = balance(terms.signs, masses, count)
     if correction is None:  # no mass at all is always feasible

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from .arrays import Indices, Matrix, Vector, dense, with_ones
 from .categories import Copies, extremes, level_inequalities
 from .constraints import Constraints
+from .equalities import Correction, correct
 from .operator import DataOperator
 from .problem import Evaluation, Problem
 from .rounding import UNIT, sum_error, weighted_sum
@@ -200,6 +201,14 @@ class DualTerms:
             return primal.margins
         coef = np.concatenate([primal.coef, *extremes(self.problem.ball.categories, primal.coef)])
         return self.dual.copies.signs * (self.data.times(coef) + primal.intercept)
+
+    def corrected(
+        self, pinned: Indices, targets: Vector, allowances: Vector, enough: float
+    ) -> Correction | None:
+        """Masses that bring the sums of these columns to their targets."""
+        return correct(
+            self.columns(pinned), self.signs, self.masses, targets, allowances, enough, self.n_general
+        )
 
 
 def _as_indicators(matrix: Matrix, allowed: np.ndarray, intercept: bool) -> Matrix:

@@ -73,15 +73,17 @@ def correct(
     allowances: Vector,
     enough: float,
     n_loose: int,
+    mass_error: float = 0.0,
 ) -> Correction | None:
     """Meet the equalities for v = signs * (masses[0] - masses[1]), or return None if that cannot be proved.
 
     A column with a positive allowance is excused if it is a combination of the others, up to a remainder so
     small that the rounding of its sum is within that allowance. A ``rest`` above ``enough`` is worth the cost
     of orthogonal columns. The last ``n_loose`` rows need not share the others' exact dependences.
+    The true masses may differ from these by the share ``mass_error``.
     """
     with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, OverflowError):
-        return _correct(matrix, signs, masses.copy(), targets, allowances, enough, n_loose)
+        return _correct(matrix, signs, masses.copy(), targets, allowances, enough, n_loose, mass_error)
     return None
 
 
@@ -93,6 +95,7 @@ def _correct(
     allowances: Vector,
     enough: float,
     n_loose: int,
+    mass_error: float,
 ) -> Correction | None:
     deviations, basis, loose = np.abs(targets), None, np.arange(len(signs))[::-1] < n_loose
     for _ in range(MOST_ROUNDS):
@@ -117,7 +120,9 @@ def _correct(
         if not part.any(axis=0).all():
             basis = None
         elif np.abs(change).max() < SMALL_CORRECTION:
-            rest, deviations[columns] = basis.proof(signs[rows] * (part[0] - part[1]), part.sum(axis=0))
+            rest, deviations[columns] = basis.proof(
+                signs[rows] * (part[0] - part[1]), part.sum(axis=0), mass_error
+            )
             if rest <= enough or basis.orthogonal:
                 return Correction(masses, rest, deviations) if rest < 0.5 else None
             basis.orthogonalise()
@@ -246,20 +251,20 @@ class _Basis:
         step = self._inverse(self.gram) @ self._residuals(terms)[0][self.independent]
         return self.columns @ self._spread(step)
 
-    def proof(self, terms: Vector, sizes: Vector) -> tuple[float, Vector]:
+    def proof(self, terms: Vector, sizes: Vector, mass_error: float) -> tuple[float, Vector]:
         """Bound the exact correction d = G^-1 r through an approximate inverse M: d = M r + (I - M G) d.
 
         Returns the ``rest`` and the ``deviations`` of a ``Correction``. The rest is inf unless G is proved
         regular.
         """
         residuals, errors, sums = self._residuals(terms)
-        bounds = np.abs(residuals) + errors
+        bounds = np.abs(residuals) + errors + mass_error * sums
         gram = self.gram[np.ix_(self.independent, self.independent)]
         scale = np.sqrt(gram.diagonal())
         gram = gram / np.outer(scale, scale)
         inverse = np.linalg.inv(gram)
         # The terms of an entry of the scaled Gram matrix have sizes that add up to at most 1.
-        gram_error = sum_error(len(terms) + len(gram)) + 2 * PRODUCT_ERROR
+        gram_error = sum_error(len(terms) + len(gram)) + 2 * PRODUCT_ERROR + mass_error
         defect = (
             np.abs(np.eye(len(gram)) - inverse @ gram) + gram_error * np.abs(inverse).sum(axis=1)[:, None]
         )

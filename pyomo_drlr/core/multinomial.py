@@ -11,12 +11,14 @@ and F_kl = -F_lk. The sums for the intercept and for frozen features are 0.
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
 
 from .arrays import Indices, Matrix, Vector, with_ones
 from .dual import DualPoint, DualTerms, clipped
+from .equalities import Correction, correct
 from .problem import Problem
 from .rounding import sum_error, weighted_sum
 
@@ -110,3 +112,28 @@ class ClassTerms(DualTerms):
             masses.reshape(2, *self.other.shape) / np.fmax(self.weights, np.finfo(np.float64).tiny)[:, None]
         )
         return p, q
+
+    def corrected(
+        self, pinned: Indices, targets: Vector, allowances: Vector, enough: float
+    ) -> Correction | None:
+        """The intercepts' sums depend only on the total mass from each class to each other one."""
+        count = self.problem.n_classes
+        if (pinned % self.width < self.problem.n_features).any():
+            return super().corrected(pinned, targets, allowances, enough)
+        members = sp.csr_array(
+            (np.ones(len(self.labels)), (self.labels, np.arange(len(self.labels)))), (count, len(self.labels))
+        )
+        masses = self.masses.reshape(2, -1, count)
+        totals = np.array([(members @ part).ravel() for part in masses])
+        own, other = np.divmod(np.arange(count**2), count)
+        matrix, error = (
+            (np.eye(count)[own] - np.eye(count)[other])[:, :-1],
+            sum_error(int(np.diff(members.indptr).max())),
+        )
+        found = correct(matrix, np.ones(count**2), totals, targets, allowances, math.inf, 0, error)
+        if found is None:
+            return None
+        factors = np.divide(found.masses, totals, out=np.zeros_like(totals), where=totals > 0)
+        return replace(
+            found, masses=(masses * factors.reshape(2, count, count)[:, self.labels]).reshape(2, -1)
+        )

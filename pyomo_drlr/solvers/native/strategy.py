@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.certificate import check, spending
+from ...core.certificate import check, for_coefficients, spending
 from ...core.null_model import null_dual
 from ...core.problem import Problem
 from ...support.errors import InputError
@@ -29,6 +29,7 @@ FAST_STEPS = 60  # a cold start that needs more is in a cycle or jammed, and the
 CONDITIONING_WORK = 3e9
 MOST_FAILED_ROUNDS = 4
 SHARES_OF_THE_WAY = (1.0, 0.4, 0.1)
+TINY_RADIUS = 1e-120  # lam starts near one over the radius, and its square must not overflow
 ROUGH_TOL = 1e-3  # of a fit that is only a start
 MOST_EXACT_COLUMNS = 3000  # up to which it factors by columns even on wide data
 # Under the 1-norm on the coefficients, from this many columns a growing set of them is solved in their place.
@@ -37,6 +38,12 @@ MANY_COLUMNS, FIRST_COLUMNS = 1500, 100
 
 def solve_one(newton: NewtonSolver, problem: Problem, guess: starts.Guess | None, limits: Limits) -> Attempt:
     design = newton.design
+    if 0 < problem.radius < TINY_RADIUS:  # a bound at radius 0 holds at any radius
+        plain = problem.replace(radius=0.0)
+        found = solve_one(NewtonSolver(Design(plain)), plain, None, limits)
+        assert found.certificate is not None
+        primal = problem.evaluate(found.coef, found.intercept)
+        return replace(found, certificate=for_coefficients(found.certificate, problem, primal, found.dual))
     if problem.ball.changes_levels:
         return _by_rounds(problem, guess, limits)
     first = (guess and starts.warm(design, problem, guess)) or _from_subsample(design, problem, limits)
@@ -187,7 +194,8 @@ def _by_rounds(problem: Problem, guess: starts.Guess | None, limits: Limits) -> 
                 return replace(min(checked, key=gap_of), termination=found.termination, iterations=used)
         # A relaxation's optimum can be far off. The next round starts from the best point on the way to it.
         copies = worst_copies(problem, found.coef, found.intercept, program.lam, program.rows.active_copies())
-        coef, intercept = found.coef - centre.coef, found.intercept - centre.intercept
+        reached = problem.constraints.restored(found.coef) if problem.constraints else found.coef
+        coef, intercept = reached - centre.coef, found.intercept - centre.intercept
         points = [
             problem.evaluate(centre.coef + s * coef, centre.intercept + s * intercept)
             for s in SHARES_OF_THE_WAY
@@ -196,4 +204,4 @@ def _by_rounds(problem: Problem, guess: starts.Guess | None, limits: Limits) -> 
         if best is not points[0]:
             copies = worst_copies(problem, best.coef, best.intercept, None, copies)
         promised = abs(best.objective - program.relaxed) + (centre.objective - best.objective) / 3
-        centre, error = best, min(max(promised / 3, error / 30, limits.tol / 10), error)
+        centre, error = best, min(max(promised / 3, error / 30, limits.tol / 10), error / 2)
