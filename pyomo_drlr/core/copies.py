@@ -24,7 +24,9 @@ def distinct_rows(X: Matrix, y: Vector, rows: Indices) -> tuple[Indices, Indices
         hashes = sp.csr_array((_bits(X.data), X.indices, X.indptr), shape=X.shape) @ salt
     else:
         hashes = np.concatenate([_bits(X[block]) @ salt for block in row_blocks(*X.shape)])
-    _, first, inverse = np.unique((hashes + (y > 0))[rows], return_index=True, return_inverse=True)
+    _, first, inverse = np.unique(
+        (hashes + np.fmax(y, 0).astype(np.uint64))[rows], return_index=True, return_inverse=True
+    )
     order = np.argsort(first)
     return np.argsort(order)[inverse], rows[first[order]]
 

@@ -98,7 +98,7 @@ def least_distance(problem: Problem, X_new: Any, coef: Any = None) -> float:
         priced = metric.priced(towards)
         towards[metric.moving] = priced * metric.C if metric.inverse is None else priced @ metric.C
     numeric = 0.0
-    for given in [towards] if coef is None else [towards, problem.classifier(coef)[0]]:
+    for given in [towards] if coef is None else [towards, *np.atleast_2d(problem.classifier(coef)[0])]:
         direction = np.zeros(problem.n_features)
         direction[metric.moving] = given[metric.moving] / (vector_norm(given[metric.moving], np.inf) or 1.0)
         if slope := metric.dual_norm(direction, rounded_up=True):  # the most that a score moves per cost

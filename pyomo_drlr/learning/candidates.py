@@ -71,8 +71,17 @@ def _top_radius(problem: Problem) -> float:
 
 
 def _first_direction(problem: Problem) -> Vector:
-    """Twice the steepest descent of the log-loss from the best constant classifier."""
+    """Twice the steepest descent of the log-loss from the best constant classifier.
+
+    With more than two classes it is that for the pair which it separates fastest.
+    """
     weights, y = problem.weights, problem.y
+    if problem.n_classes > 2:
+        members = np.equal.outer(np.arange(problem.n_classes), y).astype(np.float64)
+        sums = (weights * (members - problem.fit_intercept * (members @ weights)[:, None])) @ problem.X
+        first, second = np.triu_indices(problem.n_classes, 1)
+        pair = problem.ball.metric.dual_norms(sums[first] - sums[second]).argmax()
+        y = members[first[pair]] - members[second[pair]]
     return np.asarray((weights * (y - problem.fit_intercept * (weights @ y))) @ problem.X)
 
 
@@ -143,7 +152,9 @@ def candidates(problem: Problem, radii: Any, kappas: Any, n_draws: int) -> tuple
             kappas.min(where=kappas > 0, initial=math.inf),
         )
         if len(problem.ball.frozen) == problem.n_features and cheapest < math.inf:  # only labels can change
-            radii = rounded(cheapest * np.geomspace(0.5, 0.1 / n_draws, count or MOST_RADII // 2))
+            radii = rounded(
+                cheapest * np.geomspace(1 - 1 / problem.n_classes, 0.1 / n_draws, count or MOST_RADII // 2)
+            )
         else:
             radii = default_radii(problem, n_draws, count)
     radii = _given("radius", radii)

@@ -6,19 +6,22 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import logsumexp, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.arrays import Matrix, Vector
-from ..core.loss import log_loss
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):
     """Predicts from ``coef_``, ``intercept_`` and ``classes_``, in the shapes that scikit-learn uses."""
 
-    def _adopt(self, coef: Vector, intercept: float, classes: NDArray[Any]) -> Self:
-        self.classes_, self.coef_, self.intercept_ = classes, coef[None, :].copy(), np.array([intercept])
+    def _adopt(self, coef: Vector, intercept: Any, classes: NDArray[Any]) -> Self:
+        self.classes_, self.coef_, self.intercept_ = (
+            classes,
+            np.array(coef, ndmin=2),
+            np.array(intercept, ndmin=1),
+        )
         return self
 
     def _features(self, X: Any) -> Matrix:
@@ -28,7 +31,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.multi_class = isinstance(self, LogisticClassifier)
         tags.input_tags.sparse = True
         return tags
 
@@ -40,13 +43,18 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def decision_function(self, X: Any) -> Vector:
-        """The score of ``classes_[1]``, which in a logistic model is its log-odds."""
-        return np.asarray(self._features(X) @ self.coef_[0] + self.intercept_[0], dtype=np.float64)
+        """Each class's score or, with two, that of ``classes_[1]``: in a logistic model, its log-odds."""
+        scores = np.asarray(self._features(X) @ self.coef_.T + self.intercept_, dtype=np.float64)
+        return scores if len(self.classes_) > 2 else scores[:, 0]
+
+    def _class_scores(self, X: Any) -> Matrix:
+        scores = self.decision_function(X)
+        return scores if scores.ndim == 2 else np.column_stack([np.zeros(len(scores)), scores])
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """``classes_[1]`` where the score is above 0, and else ``classes_[0]``."""
-        positive = self.decision_function(X) > 0
-        return self.classes_[positive.astype(np.intp)]
+        """The class with the highest score, or the first of several."""
+        best = self._class_scores(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
 
 
 class LogisticClassifier(LinearClassifier):
@@ -54,8 +62,10 @@ class LogisticClassifier(LinearClassifier):
 
     def predict_proba(self, X: Any) -> Vector:
         """The probability of each class, in the order of ``classes_``."""
-        return np.asarray(expit(np.outer(self.decision_function(X), [-1.0, 1.0])))
+        return np.asarray(softmax(self._class_scores(X), axis=1))
 
     def predict_log_proba(self, X: Any) -> Vector:
         """The logarithms of ``predict_proba``, finite even where a probability rounds to 0."""
-        return -log_loss(np.outer(self.decision_function(X), [-1.0, 1.0]))
+        scores = self._class_scores(X)
+        scores -= scores.max(axis=1, keepdims=True)
+        return np.asarray(scores - logsumexp(scores, axis=1, keepdims=True))

@@ -64,7 +64,7 @@ class _RobustClassifier(LinearClassifier):
     def _validated(self, X: Any, y: Any) -> tuple[Any, Any]:
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
         check_classification_targets(y)
-        if (count := len(np.unique(y))) > 2:
+        if not isinstance(self, LogisticClassifier) and (count := len(np.unique(y))) > 2:
             raise InputError(
                 f"Only binary classification is supported. y has {count} classes: "
                 "wrap the estimator in OneVsRestClassifier."
@@ -193,7 +193,8 @@ class _GivenBall(_RobustClassifier):
 class DRLogisticRegression(_GivenBall, LogisticClassifier):
     """Wasserstein distributionally robust logistic regression with a given radius and kappa.
 
-    The features are never rescaled: the radius and kappa are in their units.
+    The features are never rescaled: the radius and kappa are in their units. With more than two classes the
+    model is multinomial.
 
     Args:
         radius: The paper's epsilon. None is 5 / rows, at most 0.05, which suits standardised features.
@@ -214,7 +215,8 @@ class DRLogisticRegression(_GivenBall, LogisticClassifier):
 class DRLinearSVC(_GivenBall):
     """The Wasserstein distributionally robust linear support vector machine, which gives no probabilities.
 
-    It minimises the worst-case hinge loss, and has the parameters and attributes of ``DRLogisticRegression``.
+    It minimises the worst-case hinge loss of two classes, and has the parameters and attributes of
+    ``DRLogisticRegression``.
     """
 
     _loss = "hinge"

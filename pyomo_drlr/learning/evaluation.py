@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..core import validation
 from ..core.arrays import Vector
-from ..core.loss import log_loss
+from ..core.loss import log_loss, softmax_loss
 from ..core.problem import Problem
 from ..core.results import Solution
 from ..solvers.dispatch import solve
@@ -37,8 +37,10 @@ class Scores(Displayed):
 
     Attributes:
         ccr: The share classified correctly, from 0 to 1.
-        log_loss, hinge: The means of log(1 + exp(-m)) and max(0, 1 - m) over the margins m.
+        log_loss, hinge: The means of log(1 + exp(-m)) and max(0, 1 - m) over the margins m. With more
+            classes, the multinomial log-loss, and the hinge of the margin against the strongest other class.
         auc: The area under the ROC curve. None without the labels, or when they are all of one class.
+            With more classes, the mean for each against the rest.
         cvar: The mean log-loss of the worst 5% of the rows.
     """
 
@@ -77,24 +79,36 @@ def _auc(decisions: Vector, positive: Any, weights: Vector) -> float | None:
 
 
 def scores(margins: ArrayLike, weights: ArrayLike | None = None, *, y: ArrayLike | None = None) -> Scores:
-    """Score the margins y (<beta, x> + b).
+    """Score margins as ``Problem.margins`` gives them: y (<beta, x> + b), or a column for each class.
 
-    The labels ``y``, as -1 and +1, are needed for the AUC. With them a margin of 0 counts as a prediction of
-    the negative class, as in ``predict``; without them it counts as an error.
+    The labels ``y``, as in ``Problem.y``, are needed for the AUC. With them a tie counts as a prediction of
+    the first class, as in ``predict``; without them it counts as an error.
     """
     values = np.asarray(margins, dtype=np.float64)
     signs = None if y is None else np.asarray(y, dtype=np.float64)
-    if values.ndim != 1 or not np.isfinite(values).all():
-        raise InputError("The margins must be one finite number per row.")
-    if signs is not None and (signs.shape != values.shape or (np.abs(signs) != 1).any()):
-        raise InputError("y must be -1 or +1 for each margin, as in Problem.y.")
-    shares, losses = validation.weights(weights, len(values)), log_loss(values)
+    count = values.shape[1] if values.ndim == 2 else 2
+    if values.ndim != 1 + (count > 2) or not np.isfinite(values).all():
+        raise InputError("The margins must be one finite number per row, or one for each of over 2 classes.")
+    codes, text = ([-1, 1], "-1 or +1") if count == 2 else (range(count), "a class's position")
+    if signs is not None and (signs.shape != values.shape[:1] or not np.isin(signs, codes).all()):
+        raise InputError(f"y must be {text} for each margin, as in Problem.y.")
     # From the margins, since scikit-learn's log_loss takes probabilities and caps a row's loss at 36.
+    shares, losses = (
+        validation.weights(weights, len(values)),
+        (log_loss if count == 2 else softmax_loss)(values),
+    )
+    if count == 2:
+        decisive, areas = values, [] if signs is None else [_auc(values * signs, signs > 0, shares)]
+    else:
+        least, second = np.sort(values, axis=1).T[:2]
+        decisive, logs = np.where(least < 0, least, second), (-values - losses[:, None]).round(12)
+        areas = [] if signs is None else [_auc(logs[:, k], signs == k, shares) for k in range(count)]
+    defined = [area for area in areas if area is not None]
     return Scores(
-        ccr=float(np.average(is_right(values, signs), weights=shares)),
+        ccr=float(np.average(is_right(values, signs, count), weights=shares)),
         log_loss=float(shares @ losses),
-        hinge=float(shares @ np.maximum(1 - values, 0)),
-        auc=None if signs is None else _auc(values * signs, signs > 0, shares),
+        hinge=float(shares @ np.maximum(1 - decisive, 0)),
+        auc=float(np.mean(defined)) if defined else None,
         cvar=float(cvar(losses, CVAR_LEVEL, shares)),
     )
 
@@ -162,7 +176,7 @@ def compare(
 
     Args:
         problem: The training rows, and the ball of DRLR.
-        X_test, y_test, test_weight: The held-out rows, labelled with one or both of ``problem.classes``.
+        X_test, y_test, test_weight: The held-out rows, labelled with some or all of ``problem.classes``.
         solution: DRLR's solution, if it is at hand.
         rlr_radius: The radius of RLR (kappa = inf). By default cross-validation on the training rows
             chooses it, with ``random_state`` and ``n_jobs``. If a class has a single row, it is DRLR's.

@@ -19,6 +19,7 @@ from ..core.copies import distinct_rows
 from ..core.problem import Problem
 from ..support.errors import InputError
 from .repeats import independent_draws
+from .weights import class_positions
 
 _MOST_COPIES = 2_000_000  # larger counts are dealt in bundles
 
@@ -51,13 +52,14 @@ def generator(random_state: Any) -> np.random.Generator:
 class Blocks:
     """A sample cut into the blocks that count as independent draws.
 
-    ``rows``, ``weights`` and ``block`` have an entry per piece of a row, and ``positive`` one per block.
+    ``rows``, ``weights`` and ``block`` have an entry per piece of a row, and ``label`` one per block: the
+    position of the class that it is dealt with.
     """
 
     rows: Indices
     weights: Vector
     block: Indices
-    positive: NDArray[np.bool_]
+    label: Indices
 
     @classmethod
     def of(cls, problem: Problem, weights: Vector, groups: Any = None, cautious: bool = False) -> Blocks:
@@ -70,13 +72,15 @@ class Blocks:
             rows, pieces, block = _blocks_of_copies(problem, rows, weights[rows], cautious)
         else:
             pieces, block = weights[rows], _group_numbers(groups, problem.n_rows, rows)
-        # A group with both labels is dealt with the rarer class, which is the one that needs spreading.
-        rare = 1.0 if pieces @ problem.y[rows] <= 0 else -1.0
-        has_rare = np.bincount(block, problem.y[rows] == rare) > 0
-        return cls(rows, pieces, block, has_rare == (rare > 0))
+        # A group with several labels is dealt with the rarest, which is the one that needs spreading.
+        labels, count = class_positions(problem.y[rows]), problem.n_classes
+        rarest_last = np.argsort(-np.bincount(labels, pieces, count), kind="stable")
+        rank = np.zeros(block.max() + 1, dtype=np.intp)
+        np.maximum.at(rank, block, np.argsort(rarest_last)[labels])
+        return cls(rows, pieces, block, rarest_last[rank])
 
     def __len__(self) -> int:
-        return len(self.positive)
+        return len(self.label)
 
     @property
     def totals(self) -> Vector:
@@ -84,35 +88,35 @@ class Blocks:
 
     @property
     def noise(self) -> float:
-        """The standard error of a difference between the class means, in standard deviations."""
-        positives = int(self.positive.sum())
-        return math.sqrt(1 / max(positives, 1) + 1 / max(len(self) - positives, 1))
+        """The standard error of the differences between the class means, in standard deviations."""
+        return math.sqrt(np.sum(1 / np.fmax(np.bincount(self.label, minlength=2), 1)))
 
     def rarer_count(self, y: Vector) -> int:
-        """The number of blocks that hold the class that is in fewer of them."""
-        return min(int(np.count_nonzero(np.bincount(self.block[y[self.rows] == sign]))) for sign in (-1, 1))
+        """The number of blocks that hold the class that is in fewest of them."""
+        labels = class_positions(y[self.rows])
+        count = max(int(class_positions(y).max()) + 1, 2)
+        return min(int(np.count_nonzero(np.bincount(self.block[labels == k]))) for k in range(count))
 
     def thinned(self, limit: int, rng: np.random.Generator) -> Blocks:
         """About ``limit`` blocks, reweighted to stand for all. A rare class and heavy blocks all stay."""
         if len(self) <= limit:
             return self
         totals, chance = self.totals, np.empty(len(self))
-        rarer = min(int(self.positive.sum()), int((~self.positive).sum()), limit // 2)
-        for members in (self.positive, ~self.positive):
-            count, share = members.sum(), totals[members] / totals[members].sum()
-            quota = min(max(limit // 2, limit - rarer), count)
-            chance[members] = 1.0 if quota == count else np.minimum(quota * share, 1.0)
+        counts = np.bincount(self.label)
+        for done, label in enumerate(np.argsort(counts)):  # what a small class leaves goes to the others
+            members, quota = self.label == label, min(limit // (len(counts) - done), counts[label])
+            share = totals[members] / totals[members].sum()
+            chance[members] = 1.0 if quota == counts[label] else np.minimum(quota * share, 1.0)
+            limit -= quota
         kept = rng.random(len(self)) < chance
         pieces = kept[self.block]
         weights = (self.weights / chance[self.block])[pieces]
-        return Blocks(
-            self.rows[pieces], weights, (np.cumsum(kept) - 1)[self.block[pieces]], self.positive[kept]
-        )
+        return Blocks(self.rows[pieces], weights, (np.cumsum(kept) - 1)[self.block[pieces]], self.label[kept])
 
     def deal(self, n_folds: int, rng: np.random.Generator) -> list[Fold]:
         """Shuffle the blocks of each class, and deal them round the folds."""
         order = rng.permutation(len(self))
-        order = order[np.argsort(self.positive[order], kind="stable")]
+        order = order[np.argsort(self.label[order], kind="stable")]
         fold = (np.argsort(order) % n_folds)[self.block]
         return [Fold(*self._side(fold != k), *self._side(fold == k)) for k in range(n_folds)]
 
@@ -157,7 +161,7 @@ def _group_numbers(groups: Any, n_rows: int, rows: Indices) -> Indices:
 
 
 def stratified(blocks: Blocks, y: Vector, n_folds: Any, rng: np.random.Generator) -> list[Fold]:
-    """``n_folds`` folds that each hold both classes, or fewer folds where the rarer class requires that."""
+    """``n_folds`` folds that each hold every class, or fewer folds where the rarest class requires that."""
     if not isinstance(n_folds, Integral) or int(n_folds) < 2:
         raise InputError(f"cv must be at least 2 folds, or a scikit-learn splitter, not {n_folds!r}.")
     rarer = blocks.rarer_count(y)

@@ -103,6 +103,8 @@ class _Predictions:
 
     @property
     def errors(self) -> Vector:
+        if self.margins.ndim == 2:
+            return np.where(is_right(self.margins, self.y, self.margins.shape[1]), 0.0, 1.0)
         return np.where(is_right(self.margins - self.y * self.decision.cutoff, self.y), 0.0, 1.0)
 
     def upper(self, values: Vector, worst: float, level: float) -> float:
@@ -130,7 +132,10 @@ class _Predictions:
 
     def max_loss(self, level: float) -> float:
         # The loss has no ceiling. The extra row is worse than any seen, and than a typical row mistaken.
-        mistake = float(self.loss_of(-np.sqrt(self.weights @ self.margins**2)))
+        squares = self.weights @ self.margins**2
+        if squares.ndim:  # the row loses by its typical margin against one other class
+            squares = np.array([0.0, squares.sum() / (len(squares) - 1)])
+        mistake = float(self.loss_of(-np.sqrt(squares)))
         return self.upper(self.losses, max(float(self.losses.max()), mistake) + LOSS_HEADROOM, level)
 
     def max_risk(self, level: float) -> float:
@@ -149,6 +154,8 @@ def check_confidence(confidence: Any) -> float:
 
 def check_threshold(problem: Problem, threshold: Any) -> Decision:
     decision = Decision(threshold)
+    if decision.cutoff and problem.n_classes > 2:
+        raise InputError(f"A threshold needs two classes, and y has {problem.n_classes}.")
     if decision.cutoff and problem.loss is not log_loss:
         raise InputError(f"A threshold is a probability, which the {problem.loss.name} loss does not give.")
     return decision
@@ -252,12 +259,7 @@ class _Resampling(Evidence):
         seen = self.seen(solution)
         room = OVERFIT_ROOM * ndtri(self.level) * max(held_out.loss - seen.loss, 0.0) / math.sqrt(self.draws)
         bound = max(held_out.max_loss(self.level), seen.max_loss(self.level)) + room
-        ceiling = (
-            math.inf
-            if solution.coef.any()
-            else self.problem.loss(-np.abs(np.array([solution.intercept]))).item()
-        )
-        return float(min(bound, ceiling))
+        return float(bound if solution.coef.any() else min(bound, seen.losses.max()))
 
 
 def _loss_radius(problem: Problem, solution: Solution, loss: float) -> float:
@@ -336,8 +338,8 @@ def reliable_radius(
     resampling = _Resampling(problem, confidence, groups, random_state)
     own = radii is None
     radii, kappas = candidates(problem, 30 if own else radii, [problem.kappa], round(resampling.draws))
-    # After beta has vanished, flips go on raising J. At kappa / 2 it is the loss of a score of 0.
-    if own and radii[0] < (last := float(np.max(problem.kappa)) / 2) < math.inf:
+    # After beta has vanished, flips go on raising J. In the end it is the loss of a score of 0.
+    if own and radii[0] < (last := float(np.max(problem.kappa)) * (1 - 1 / problem.n_classes)) < math.inf:
         radii = np.r_[last, rounded(np.geomspace(last, radii[0], 10)[1:-1]), radii]
     fits = fit_path(problem, radii, kappas)
     for fit, held_out in list(zip(fits, resampling.held_out(radii, n_jobs, progress), strict=True))[::-1]:

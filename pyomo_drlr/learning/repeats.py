@@ -11,15 +11,16 @@ import math
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit
+from scipy.special import softmax
 
 from ..core.arrays import Indices, Matrix, Vector
 from ..core.copies import distinct_rows
 from ..core.problem import Problem
 from ..solvers.dispatch import solve
 from ..support.errors import SolveError
+from .weights import class_positions
 
-# Once this share of the distinct rows occurs with both labels, independent rows coincide throughout.
+# Once this share of the distinct rows occurs with several labels, independent rows coincide throughout.
 MOSTLY = 0.5
 # Otherwise it goes by how many rows would have a row's features, were the columns independent. From COMMON
 # on, equal rows can be chance. Below IMPROBABLE they are copies, and show how often the table repeats a row.
@@ -70,10 +71,13 @@ def _dispersion(problem: Problem, distinct: Indices, counts: Vector, features: I
     except SolveError as error:  # some rows are separable; the point reached fits the others
         if (fit := error.solution) is None:
             raise
-    wrong = expit(-table.margins(fit.coef, fit.intercept))
-    residuals = np.bincount(features, counts * table.y * wrong)
-    variances = np.bincount(features, counts * wrong * (1 - wrong))
-    return float((residuals**2 / np.maximum(variances, 1e-12)).sum() / freedom)
+    scores = table.X @ fit.coef.T + fit.intercept
+    chances = softmax(scores if scores.ndim == 2 else np.outer(scores, [0.0, 1.0]), axis=1)
+    observed, expected = np.zeros((2, features.max() + 1, problem.n_classes))
+    np.add.at(observed, (features, class_positions(table.y)), counts)
+    np.add.at(expected, features, counts[:, None] * chances)
+    statistic = ((observed - expected) ** 2 / np.maximum(expected, 1e-12)).sum()
+    return float(statistic / freedom / (problem.n_classes - 1))
 
 
 def independent_draws(problem: Problem, distinct: Indices, counts: Vector, cautious: bool) -> Vector:
@@ -83,14 +87,14 @@ def independent_draws(problem: Problem, distinct: Indices, counts: Vector, cauti
     """
     X = problem.X
     features = distinct_rows(X, np.zeros(X.shape[0]), distinct)[0]
-    has_both_labels = np.bincount(features)[features] > 1  # which copies of one row cannot have
+    mixed = np.bincount(features)[features] > 1  # which copies of one row cannot have
     repeats, by_chance = _common_factor(counts), np.ones(len(counts), dtype=np.bool_)
-    if has_both_labels.mean() < MOSTLY:
+    if mixed.mean() < MOSTLY:
         expected = _expected_counts(X[distinct], counts)
-        improbable = counts[(expected < IMPROBABLE) & ~has_both_labels]
+        improbable = counts[(expected < IMPROBABLE) & ~mixed]
         if len(improbable) >= FEWEST_IMPROBABLE:
             repeats = max(repeats, float(np.median(improbable)))
-        by_chance = has_both_labels | (expected / repeats >= COMMON)
+        by_chance = mixed | (expected / repeats >= COMMON)
     if cautious and (counts[by_chance] > repeats).any():
         dispersion = _dispersion(problem, distinct, counts / repeats, features)
         repeats *= min(max(dispersion, 1.0), LARGEST_DISPERSION)

@@ -17,6 +17,7 @@ from ..core.problem import Problem
 from ..core.results import Solution
 from ..support.errors import InputError
 from .folds import Fold
+from .weights import class_positions
 
 # In a default grid, the worst held-out row counts for at most this many times log(rows). That is the loss of
 # a probability of 1 / rows^2, far beyond what a calibrated fit gives any of them.
@@ -24,13 +25,19 @@ WORST_ROW_CEILING = 2.0
 
 
 def path_margins(problem: Problem, solutions: Sequence[Solution]) -> Vector:
-    """The margins of the problem's rows (columns) under each solution (rows)."""
-    coefs = np.column_stack([solution.coef for solution in solutions])
-    return np.asarray((problem.X @ coefs + [solution.intercept for solution in solutions]).T * problem.y)
+    """The problem's ``margins`` under each solution, along a new first axis."""
+    scores = problem.X @ np.vstack([solution.coef for solution in solutions]).T
+    scores += np.hstack([solution.intercept for solution in solutions])
+    if problem.n_classes == 2:
+        return np.asarray(scores.T * problem.y)
+    scores = scores.reshape(problem.n_rows, len(solutions), -1).swapaxes(0, 1)
+    return np.asarray(scores[:, np.arange(problem.n_rows), class_positions(problem.y), None] - scores)
 
 
-def is_right(margins: Vector, y: Vector | None = None) -> NDArray[np.bool_]:
-    """Which rows are classified rightly. A row on the boundary is given the negative class."""
+def is_right(margins: Vector, y: Vector | None = None, n_classes: int = 2) -> NDArray[np.bool_]:
+    """Which rows are classified rightly. A row on a boundary is given the first of its classes."""
+    if n_classes > 2:
+        return np.asarray((margins <= 0).sum(axis=-1) == 1 if y is None else margins.argmin(axis=-1) == y)
     return margins > 0 if y is None else (margins > 0) | ((margins == 0) & (y < 0))
 
 
@@ -108,7 +115,7 @@ class Scoring:
         """The results of the solutions on ``test``, which holds the rows that the fold holds out."""
         margins = path_margins(test, solutions)
         row_losses = test.loss(margins)
-        losses, errors = row_losses @ test.weights, ~is_right(margins, test.y) @ test.weights
+        losses, errors = row_losses @ test.weights, ~is_right(margins, test.y, test.n_classes) @ test.weights
         if isinstance(self.scorer, str):
             scores = 1 - errors if self.scorer == "accuracy" else -losses
         else:
@@ -123,8 +130,9 @@ class Scoring:
         from .classifier import LinearClassifier, LogisticClassifier
 
         # Scorers take the label that sorts last for the positive one.
-        names = np.array(test.classes if test.classes[0] < test.classes[1] else (0, 1))
-        labels = names[(test.y > 0).astype(np.intp)]
+        in_order = list(test.classes) == sorted(test.classes)
+        names = np.array(test.classes if in_order else range(test.n_classes))
+        labels = names[class_positions(test.y)]
         extra = {"sample_weight": weights} if self.passes_weights else {}
         kind = LogisticClassifier if test.loss.name == "log" else LinearClassifier
         models = (kind()._adopt(fit.coef, fit.intercept, names) for fit in solutions)

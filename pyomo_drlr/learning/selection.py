@@ -27,7 +27,7 @@ from .folds import Blocks, Fold, TooFewRowsError, from_splitter, generator, stra
 from .preprocessing import FoldSettings, Preprocessing, output_names
 from .scoring import FoldScores, Scoring, choose, path_margins
 from .strays import Repairs, Stray, warn_of
-from .weights import class_factors, class_weighted, given_weights
+from .weights import class_factors, class_positions, class_weighted, given_weights
 
 FOLD_TOL = 1e-5
 # In nats of held-out log-likelihood, summed over the rows: differences this small are noise. They go to the
@@ -112,7 +112,7 @@ class Resampler:
         return test, fit_path(merged(train, weights), radii, self.kappas, self.solver, self.tol, excused)
 
     def margins(self, fold: Fold, excused: type[SolveError] = NoOptimumError) -> Vector:
-        """The margins of the rows held out (columns) under each of those solutions (lines)."""
+        """The margins of the rows held out under each of those solutions, along the first axis."""
         return path_margins(*self.fit(fold, excused))
 
 
@@ -202,7 +202,8 @@ def _without_strays(problem: Problem, weights: Vector) -> tuple[Vector, tuple[St
     """The weights with 0 for the rows that have an extreme cell, and those cells."""
     strays, kept = Repairs.of(problem).strays, weights.copy()
     kept[[stray.row for stray in strays]] = 0.0
-    if (2 * np.bincount(problem.y > 0, kept > 0) <= np.bincount(problem.y > 0, weights > 0)).any():
+    labels = class_positions(problem.y)
+    if (2 * np.bincount(labels, kept > 0) <= np.bincount(labels, weights > 0)).any():
         return weights, ()  # in many columns, they are in most rows
     return kept, strays
 
@@ -231,7 +232,9 @@ def _radius_without_folds(problem: Problem, radii: Vector, n_draws: int) -> floa
     added = [problem.with_ball(fit.ball).evaluate(fit.coef, fit.intercept).added for fit in fits]
     penalties = n_draws * np.array(added)
     falling = np.arange(len(radii)) >= penalties.argmax()
-    return float(radii[falling & (penalties <= problem.n_features)].max(initial=radii[-1]))
+    return float(
+        radii[falling & (penalties <= problem.n_features * (problem.n_classes - 1))].max(initial=radii[-1])
+    )
 
 
 def select(
@@ -294,9 +297,9 @@ def select(
         whole = blocks = Blocks.of(problem, weights)
         folds = from_splitter(cv, problem.X if raw is None else raw, labels, weights, groups)
         n_draws = len(blocks)
-    if any(np.unique(problem.y[fold.train]).size < 2 for fold in folds):
+    if any(np.unique(problem.y[fold.train]).size < problem.n_classes for fold in folds):
         raise TooFewRowsError(
-            "A fold would train on one class only. Use a stratified splitter, or other groups."
+            "A fold would train without one of the classes. Use a stratified splitter, or other groups."
         )
 
     factors = class_factors(problem, class_weight)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,6 +15,7 @@ from ..core.extremes import ordinary_intervals
 from ..core.problem import Problem
 from ..core.results import Solution
 from ..support.wording import listed, number, quoted
+from .weights import class_positions
 
 # How near to 1 a standardised column's deviation is, and its mean to 0. It allows for dividing by rows - 1.
 STANDARDISED_WITHIN = 0.01
@@ -86,15 +88,16 @@ class Repairs:
     @classmethod
     def of(cls, problem: Problem) -> Repairs:
         """Cells that are in half the rows of a class or more are what marks that class, and are kept."""
-        X, weights, positive = problem.X, problem.weights, (problem.y > 0).astype(np.intp)
+        X, weights, labels = problem.X, problem.weights, class_positions(problem.y)
         used = weights > 0
-        sizes, strays, columns = np.bincount(positive[used]), [], []
+        sizes, strays, columns = np.bincount(labels[used]), [], []
         levels = {column for category in problem.ball.categories for column in category.columns}
         for column, (low, high) in ordinary_intervals(X if used.all() else X[used]).items():
             cells = _column(X, column)
             outside = (cells < low) | (cells > high)
             rows = np.flatnonzero(outside & used)
-            if column not in levels and (2 * np.bincount(positive[rows], minlength=len(sizes)) < sizes).all():
+            marked = 2 * np.bincount(labels[rows], minlength=len(sizes)) >= np.fmax(sizes, 1)
+            if column not in levels and not marked.any():
                 mean = float(np.average(cells[~outside], weights=weights[~outside]))
                 ordinary = np.where(outside, mean, cells)
                 units = (0.0, 1.0) if _has_units(problem, column) else _units(cells, ordinary, weights)
@@ -131,12 +134,12 @@ class Repairs:
         """Rows of the training problem in their own units again."""
         return self._applied(X, lambda repair, cells: cells * repair.scale + repair.offset)
 
-    def classifier(self, solution: Solution) -> tuple[Vector, float]:
+    def classifier(self, solution: Solution) -> tuple[Vector, Any]:
         """The coefficients and intercept that give the solution's log-odds on ``filled`` rows."""
         coef, intercept = solution.coef.copy(), solution.intercept
         for repair in self.columns:
-            coef[repair.column] /= repair.scale
-            intercept -= coef[repair.column] * repair.offset
+            coef[..., repair.column] /= repair.scale
+            intercept = intercept - coef[..., repair.column] * repair.offset
         return coef, intercept
 
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit, stdtrit
+from scipy.special import expit, softmax, stdtrit
 
 from ..core import validation as checked
 from ..core.arrays import Indices, Matrix, Vector
 from ..core.decision import Decision
-from ..core.loss import log_loss
+from ..core.loss import LogLoss, log_loss
 from ..core.problem import Problem
 from ..support import parallel
 from ..support.display import Displayed, html_attributes, html_table
@@ -22,7 +22,7 @@ from .folds import Blocks, generator, stratified
 from .guarantees import DEPENDENCE, check_confidence
 from .preprocessing import FoldSettings, Preprocessing
 from .selection import DEFAULT_FOLDS, Resampler
-from .weights import given_weights
+from .weights import class_positions, given_weights
 
 SOURCES = ("test", "out_of_fold", "training")
 CURVE_POINTS = 200
@@ -96,7 +96,7 @@ class Validation(Displayed):
         values |= {name: value._asdict() for name, value in values.items() if isinstance(value, Estimate)}
         cells = ("true_negatives", "false_positives", "false_negatives", "true_positives")
         return values | {
-            "classes": [label if isinstance(label, int | float) else str(label) for label in self.classes],
+            "classes": _plain(self.classes),
             "error_costs": list(self.error_costs),
             "confusion": _named(cells, self.confusion.ravel()),
             "roc": _named(("false_positive_rate", "recall", "threshold"), self.roc.T),
@@ -111,6 +111,45 @@ class Validation(Displayed):
         shares = [(name, *estimate) for name in names if (estimate := getattr(self, name))]
         figures = html_attributes(self, "source rows threshold base_rate error brier base_brier confidence")
         return figures + html_table(shares, ["", *Estimate._fields])
+
+
+@dataclass(frozen=True, eq=False)
+class ClassValidation(Displayed):
+    """``Validation`` for more than two classes, where the most probable class is predicted.
+
+    Attributes:
+        recall, precision: For each class, or None where it has no rows or is never predicted.
+        brier, base_brier: The squared errors summed over the classes, and the same for their base rates.
+    """
+
+    source: str
+    folds: int | None
+    rows: int
+    effective_rows: float
+    classes: tuple[Any, ...]
+    confidence: float
+    confusion: Matrix
+    recall: tuple[Estimate | None, ...]
+    precision: tuple[Estimate | None, ...]
+    error: float
+    log_loss: float
+    brier: float
+    base_brier: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """The validation as strict JSON values."""
+        values = vars(self) | {"classes": _plain(self.classes), "confusion": self.confusion.tolist()}
+        shares = ("recall", "precision")
+        return values | {name: [share and share._asdict() for share in values[name]] for name in shares}
+
+    def _html(self) -> str:
+        shares = [(label, *share) for label, share in zip(self.classes, self.recall, strict=True) if share]
+        figures = html_attributes(self, "source rows error log_loss brier base_brier confidence")
+        return figures + html_table(shares, ["", "recall", "low", "high"])
+
+
+def _plain(classes: tuple[Any, ...]) -> list[Any]:
+    return [label if isinstance(label, int | float) else str(label) for label in classes]
 
 
 def _named(names: tuple[str, ...], values: Matrix) -> dict[str, Any]:
@@ -229,7 +268,7 @@ def _validation(
     level: float,
     source: str,
     folds: int | None,
-) -> Validation:
+) -> Validation | ClassValidation:
     from sklearn.metrics import brier_score_loss, confusion_matrix
 
     block = np.full(problem.n_rows, -1)
@@ -238,14 +277,23 @@ def _validation(
     scores, signs, weights = scores[used], problem.y[used], weights[used]
     positive, flagged, shares = signs > 0, scores > decision.cutoff, weights / weights.sum()
     rows = _Rows(scores, positive, shares, block[used], level, DEPENDENCE if folds else 1.0)
+    about = source, folds, len(scores), rows.draws(slice(None)), problem.classes, level
+    if problem.n_classes > 2:
+        labels, predicted, each = class_positions(signs), scores.argmax(axis=1), range(problem.n_classes)
+        members = np.equal.outer(labels, each)
+        return ClassValidation(
+            *about,
+            confusion=confusion_matrix(labels, predicted, labels=each, sample_weight=weights),
+            recall=tuple(rows.share(predicted == k, labels == k) for k in each),
+            precision=tuple(rows.share(labels == k, predicted == k) for k in each),
+            error=float(shares @ (predicted != labels)),
+            log_loss=float(shares @ problem.loss(scores[members][:, None] - scores)),
+            brier=float(shares @ ((softmax(scores, axis=1) - members) ** 2).sum(axis=1)),
+            base_brier=float(1 - ((shares @ members) ** 2).sum()),
+        )
     base_rate, wrong = min(float(shares @ positive), 1.0), flagged != positive
     return Validation(
-        source=source,
-        folds=folds,
-        rows=len(scores),
-        effective_rows=rows.draws(slice(None)),
-        classes=problem.classes,
-        confidence=level,
+        *about,
         threshold=decision.threshold,
         error_costs=decision.error_costs,
         base_rate=base_rate,
@@ -280,12 +328,13 @@ def validate(
     random_state: Any = 0,
     n_jobs: int | None = None,
     progress: bool = False,
-) -> Validation:
+) -> Validation | ClassValidation:
     """Validate a classifier's scores on the problem's rows or, without scores, the problem's fit out of fold.
 
     Args:
         problem: The labelled rows. Its ball matters only out of fold.
-        scores: Each row's log-odds of the positive class, as from ``decision_function``.
+        scores: As from ``decision_function``: each row's log-odds of the positive class or, with more than
+            two classes, its score for each. The result is then a ``ClassValidation``.
         source: What the rows are to the classifier that gave the scores: "test" or "training".
         threshold: The probability above which a row is predicted positive. By default it follows from
             ``error_costs``, the costs of a false positive and a false negative, or else it is 0.5.
@@ -307,6 +356,9 @@ def validate(
         if threshold is None
         else Decision(threshold, (1, 1) if error_costs is None else error_costs)
     )
+    if problem.n_classes > 2 and decision != Decision(0.5):
+        raise InputError(f"A threshold and error costs need two classes, and y has {problem.n_classes}.")
+    shape = (problem.n_rows, *problem.coef_shape[:-1])
     level, weights = check_confidence(confidence), given_weights(problem, None)
     blocks = Blocks.of(problem, weights, groups, cautious=True)
     if sample_weight is None:
@@ -316,18 +368,19 @@ def validate(
         weights = given_weights(problem, sample_weight)
     if scores is not None:
         values = checked.floats("scores", scores)
-        if values.shape != (problem.n_rows,) or not np.isfinite(values).all():
-            raise InputError(f"scores must be one finite log-odds for each of the {problem.n_rows} rows.")
+        if values.shape != shape or not np.isfinite(values).all():
+            what = "log-odds" if len(shape) == 1 else "score per class"
+            raise InputError(f"scores must be one finite {what} for each of the {problem.n_rows} rows.")
         return _validation(problem, values, blocks, weights, decision, level, source, None)
-    if problem.loss is not log_loss:
+    if not isinstance(problem.loss, LogLoss):
         raise InputError(
             f"A validation needs probabilities, which the {problem.loss.name} loss does not give."
         )
     folds = stratified(blocks, problem.y, cv, generator(random_state))
     steps = None if preprocessor is None else Preprocessing(preprocessor, raw, fold_settings)
     resampler = Resampler(problem, np.array([problem.radius]), np.array([problem.kappa]), preprocessing=steps)
-    task, values = partial(resampler.margins, excused=SolveError), np.zeros(problem.n_rows)
+    task, values = partial(resampler.margins, excused=SolveError), np.zeros(shape)
     results = parallel.run(task, folds, n_jobs, "Validation" if progress else None)
     for fold, (margins,) in zip(folds, results, strict=True):
-        values[fold.test] = margins * problem.y[fold.test]
+        values[fold.test] = margins * (problem.y[fold.test] if len(shape) == 1 else -1)
     return _validation(problem, values, blocks, weights, decision, level, "out_of_fold", len(folds))

@@ -10,10 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Vector
+from ..core.arrays import Indices, Vector
 from ..core.problem import Problem
 from ..core.validation import LARGEST_VALUE
 from ..support.errors import InputError
+
+
+def class_positions(y: Vector) -> Indices:
+    """Each row's position in ``classes``, from labels as a problem stores them."""
+    return np.fmax(y, 0).astype(np.intp)
 
 
 def given_weights(problem: Problem, sample_weight: ArrayLike | None) -> Vector:
@@ -25,21 +30,21 @@ def given_weights(problem: Problem, sample_weight: ArrayLike | None) -> Vector:
 
 def class_factors(problem: Problem, class_weight: Any) -> Vector:
     """Each row's factor under ``class_weight``: None, "balanced", or a mapping from labels to weights."""
-    positive = problem.y > 0
+    positions, count = class_positions(problem.y), problem.n_classes
     if class_weight is None:
-        factors = [1.0, 1.0]
+        factors = [1.0] * count
     elif isinstance(class_weight, str) and class_weight == "balanced":
-        factors = [0.5 / problem.weights[~positive].sum(), 0.5 / problem.weights[positive].sum()]
+        factors = [1 / count / problem.weights[positions == k].sum() for k in range(count)]
     elif isinstance(class_weight, Mapping):
         named, labels = set(class_weight), set(problem.classes)
         if named - labels and labels - named:  # as in scikit-learn, spare names are fine if none is missing
             raise InputError(f"class_weight names {(named - labels).pop()!r}, but the labels are {labels}.")
         factors = [class_weight.get(label, 1.0) for label in problem.classes]
         if not all(isinstance(factor, Real) and 0 < float(factor) < math.inf for factor in factors):
-            raise InputError(f"class_weight must be positive and finite for both classes, not {factors}.")
+            raise InputError(f"class_weight must be positive and finite for every class, not {factors}.")
     else:
         raise InputError(f'class_weight must be None, "balanced" or a dict, not {class_weight!r}.')
-    return np.where(positive, float(factors[1]), float(factors[0]))
+    return np.array(factors, dtype=np.float64)[positions]
 
 
 def class_weighted(problem: Problem, class_weight: Any) -> Problem:

@@ -115,11 +115,11 @@ def test_a_feature_map_separates_circles(features):
     assert pipeline.fit(points[:100], ring[:100]).score(points[100:], ring[100:]) > 0.9
 
 
-def test_three_classes_need_one_against_the_rest():
+def test_three_classes_need_one_against_the_rest_with_the_hinge():
     flowers, species = load_iris(return_X_y=True)
     with pytest.raises(InputError, match="OneVsRestClassifier"):
-        DRLogisticRegression().fit(flowers, species)
-    assert OneVsRestClassifier(DRLogisticRegression()).fit(flowers, species).score(flowers, species) > 0.9
+        DRLinearSVC().fit(flowers, species)
+    assert OneVsRestClassifier(DRLinearSVC()).fit(flowers, species).score(flowers, species) > 0.9
 
 
 def test_groups_are_routed_through_a_pipeline():

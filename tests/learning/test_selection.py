@@ -166,7 +166,7 @@ def test_constant_features_leave_nothing_to_choose():
         ({"cv": 2.5}, "at least 2 folds"),
         ({"cv": "five"}, "cv cannot split"),
         ({"cv": GroupKFold(3)}, "groups"),
-        ({"cv": [(np.flatnonzero(y > 0), np.flatnonzero(y < 0))]}, "one class only"),
+        ({"cv": [(np.flatnonzero(y > 0), np.flatnonzero(y < 0))]}, "without one of the classes"),
         ({"groups": [1, 2]}, "groups has shape"),
         ({"groups": np.r_[np.nan, np.arange(89)]}, "missing values"),
         ({"radii": []}, "empty"),
