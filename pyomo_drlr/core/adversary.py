@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 from ..support import checks
 from ..support.errors import InputError
 from .arrays import Indices, Vector, row_blocks
-from .boundary import finite_margins
+from .boundary import ClassBoundary, finite_margins, leads, pair_norms
 from .categories import Prefixes, drops
 from .decision import Decision
 from .knapsack import Knapsack
 from .levels import change_costs
 from .problem import Problem
 from .risk_curve import FLIP, KEEP, RiskCurve, error_knapsack
-from .scenario import Target, Units, WorstCase
+from .scenario import ClassWorstCase, Target, Units, WorstCase
 
 _UNTOUCHED = -1  # for a point on which nothing is spent
 _FEWEST_ROWS = 1 << 14  # in a block of attacks on categories, so that merging the blocks takes little time
@@ -27,6 +27,8 @@ _FAR = 64.0  # beyond this margin every loss is linear, to the last digit
 
 class _Plan:
     """The points of the distribution while the adversary works on them."""
+
+    _PER_POINT: tuple[str, ...] = "rows", "weights", "flipped", "distances", "changed"
 
     def __init__(self, problem: Problem, beta: Vector, margins: Vector) -> None:
         self.problem, self.beta, self.margins_before = problem, beta, margins
@@ -38,7 +40,7 @@ class _Plan:
         """The index of a point that holds just this much of the given point's weight."""
         if weight >= self.weights[point]:
             return point
-        for name in ("rows", "weights", "margins", "flipped", "distances", "changed"):
+        for name in (*self._PER_POINT, "margins"):
             values = getattr(self, name)
             setattr(self, name, np.concatenate([values, values[[point]]]))
         self.weights[point] -= weight
@@ -85,17 +87,60 @@ class _Plan:
         self.margins[points] -= distances * self.problem.ball.dual_norm(self.beta)
 
     def result(self, encoder: Any, **outcome: Any) -> WorstCase:
-        points = {
-            name: getattr(self, name) for name in ("rows", "weights", "flipped", "changed", "distances")
-        }
         return WorstCase(
-            problem=self.problem,
-            coef=self.beta.copy(),
             direction=self.problem.ball.steepest_direction(self.beta),
             margins_before=self.margins_before[self.rows],
             margins=self.margins,
-            units=Units.of(encoder, self.problem.n_features),
-            **points,
+            **self._fields(encoder),
+            **outcome,
+        )
+
+    def _fields(self, encoder: Any) -> dict[str, Any]:
+        points = {name: getattr(self, name) for name in self._PER_POINT}
+        units = Units.of(encoder, self.problem.n_features)
+        return {"problem": self.problem, "coef": self.beta.copy(), "units": units, **points}
+
+
+class _ClassPlan(_Plan):
+    """The same for K > 2 classes. A point moves from its label towards its row's class in ``rivals``."""
+
+    _PER_POINT = (*_Plan._PER_POINT, "labels", "routes")
+
+    def __init__(self, problem: Problem, beta: Vector, margins: Vector, rivals: Indices) -> None:
+        super().__init__(problem, beta, margins)
+        self.origins, self.kappas = problem.y.astype(np.intp), problem.ball.flip_matrix(problem.n_classes)
+        self.labels, self.rivals, self.routes = self.origins.copy(), rivals, np.full(problem.n_rows, -1)
+        self.pairs, self.directions = np.zeros((0, 2), dtype=np.intp), np.zeros((0, problem.n_features))
+
+    def relabel(self, points: Indices, labels: Any) -> None:
+        self.labels[points], self.flipped[points] = labels, labels != self.origins[self.rows[points]]
+        self.margins[points] -= self.margins[points, labels][:, None]
+
+    def flip(self, points: Indices) -> None:
+        """To the cheapest other class, and among those to the likeliest."""
+        costs = np.where(self.kappas > 0, self.kappas, np.inf)[self.labels[points]]
+        cheapest = costs == costs.min(axis=1, keepdims=True)
+        self.relabel(points, np.where(cheapest, self.margins[points], np.inf).argmin(axis=1))
+
+    def move(self, points: Any, distances: Any) -> None:
+        """Make all of the plan's moves."""
+        pairs = np.column_stack([self.labels[points], self.rivals[self.rows[points]]])
+        self.pairs, routes = np.unique(pairs, axis=0, return_inverse=True)
+        self.distances[points], self.routes[points] = distances, routes.ravel()
+        self.directions = np.zeros((len(self.pairs), self.problem.n_features))
+        rates = np.zeros((len(self.pairs), self.problem.n_classes))
+        for route, (label, rival) in enumerate(self.pairs):
+            self.directions[route] = self.problem.ball.steepest_direction(self.beta[rival] - self.beta[label])
+            rates[route] = (self.beta[label] - self.beta) @ self.directions[route]
+        self.margins[points] += self.distances[points, None] * rates[self.routes[points]]
+
+    def result(self, encoder: Any, **outcome: Any) -> WorstCase:
+        return ClassWorstCase(
+            direction=self.directions,
+            pairs=self.pairs,
+            margins_before=leads(self.margins_before, self.origins)[self.rows],
+            margins=leads(self.margins, self.labels),
+            **self._fields(encoder),
             **outcome,
         )
 
@@ -137,6 +182,11 @@ def _raise_loss(plan: _Plan, tol: float) -> float:
     points, options, left = plan.buy(
         knapsack, rows, np.ones_like(rows) if knapsack.options is None else knapsack.options
     )
+    if isinstance(plan, _ClassPlan):
+        plan.relabel(points, options)
+        if left > 0:
+            _move_far_between_classes(plan, left, tol)
+        return supremum
     flips, counts = np.divmod(options, len(ball.categories) + 1)  # as ``Problem.options`` lists them
     plan.flip(points[flips > 0])
     plan.change(
@@ -152,23 +202,51 @@ def _raise_loss(plan: _Plan, tol: float) -> float:
     a = float(loss(np.array([-_FAR]))[0]) - _FAR
     with np.errstate(divide="ignore", over="ignore"):
         allowed = np.minimum(plan.weights, 0.5 * tol / loss(2 * a - plan.margins))
-    weight = float(allowed.max())
-    if weight == 0 or not left / weight * max(knapsack.slope, 1.0) < math.inf:
-        raise InputError("The worst case lies too far away to write down. Lower the radius.")
+    weight = _checked_weight(allowed, left, knapsack.slope)
     heaviest = np.flatnonzero(allowed == weight)
     plan.move(plan.split(heaviest[plan.margins[heaviest].argmin()], weight), left / weight)
     return supremum
 
 
+def _checked_weight(allowed: Vector, left: float, slope: float) -> float:
+    """The largest of these weights, if the rest of the radius takes it to a finite score."""
+    weight = float(allowed.max())
+    if weight == 0 or not left / weight * max(slope, 1.0) < math.inf:
+        raise InputError("The worst case lies too far away to write down. Lower the radius.")
+    return weight
+
+
+def _move_far_between_classes(plan: _ClassPlan, left: float, tol: float) -> None:
+    """Spend what is left on one long move, between the two classes whose scores part fastest.
+
+    The point must have one of the two labels. If none has, a small weight is given one.
+    """
+    costs = plan.kappas[plan.origins[plan.rows]]
+    possible = (costs < math.inf) & (plan.weights > 0)[:, None]
+    norms = pair_norms(plan.problem, plan.beta) * possible.any(axis=0)[:, None]
+    if (slope := float(norms.max())) == 0:
+        return
+    possible &= norms.max(axis=1) == slope
+    held = possible & (np.arange(len(norms)) == plan.labels[:, None])
+    points, labels = np.nonzero(held if held.any() else possible)
+    rivals, extra = norms.argmax(axis=1)[labels], costs[points, labels] - costs[points, plan.labels[points]]
+    # The loss is at least the rival's lead, so a unit of weight falls short of the slope by at most this.
+    short = plan.margins[points, rivals] - plan.margins[points, labels] + slope * extra
+    short += plan.problem.loss(plan.margins)[points]
+    with np.errstate(divide="ignore", over="ignore"):
+        allowed = np.minimum(plan.weights[points], 0.5 / np.maximum(short / tol, extra / left).clip(min=0))
+    weight = _checked_weight(allowed, left, slope)
+    best = np.where(allowed == weight, short, np.inf).argmin()
+    point = np.array([plan.split(points[best], weight)])
+    plan.relabel(point, labels[best])
+    plan.rivals[plan.rows[point]] = rivals[best]
+    plan.move(point, left / weight - extra[best])
+
+
 def _raise_errors(plan: _Plan, curve: RiskCurve, tol: float) -> Indices:
     """The knapsack of the risk bounds, with each move carried just past the boundary. Returns its points."""
     problem, boundary, decision = plan.problem, curve.boundary, curve.decision
-    right, flips = (
-        boundary.clearances > 0,
-        np.broadcast_to(problem.ball.flip_costs(problem.y), problem.n_rows),
-    )
-    if boundary.dual_norm > 0:
-        right |= (boundary.clearances == 0) & (problem.y < 0)  # wrong for R_max, but not for the classifier
+    right, flips = boundary.assailable(), np.broadcast_to(boundary.flips, problem.n_rows)
     # Prices rise along the curve, so the mean price a little further on bounds all that are paid here, and
     # dearer rows need no work.
     further, top = 0.1 * problem.radius, max(decision.error_costs)
@@ -194,7 +272,8 @@ def _raise_errors(plan: _Plan, curve: RiskCurve, tol: float) -> Indices:
 def worst_errors(curve: RiskCurve, tol: float = 1e-4, encoder: Any = None) -> WorstCase:
     """``worst_case`` for misclassification, from a curve that is at hand."""
     boundary, problem = curve.boundary, curve.boundary.problem
-    plan = _Plan(problem, boundary.coef, boundary.margins)
+    start = problem, boundary.coef, boundary.margins
+    plan = _ClassPlan(*start, boundary.rivals) if isinstance(boundary, ClassBoundary) else _Plan(*start)
     attacked = _raise_errors(plan, curve, tol) if problem.radius > 0 else plan.rows[:0]
     errors = (boundary.clearances <= 0)[plan.rows]
     errors[attacked] = True
@@ -236,7 +315,9 @@ def worst_case(
         curve = RiskCurve(problem, coef, intercept, threshold=threshold, error_costs=error_costs)
         return worst_errors(curve, tol, encoder)
     decision, (beta, offset) = Decision(threshold, error_costs), problem.classifier(coef, intercept)
-    plan = _Plan(problem, beta, finite_margins(problem, beta, offset))
+    decision.check_classes(problem.n_classes)
+    start = problem, beta, finite_margins(problem, beta, offset)
+    plan = _Plan(*start) if problem.n_classes == 2 else _ClassPlan(*start, np.zeros(problem.n_rows, np.intp))
     supremum = _raise_loss(plan, tol)
     value = float(plan.weights @ problem.loss(plan.margins))
     return plan.result(encoder, loss=own, decision=decision, value=value, supremum=supremum)

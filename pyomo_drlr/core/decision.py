@@ -46,6 +46,12 @@ class Decision:
             )
         return cls(threshold, costs)
 
+    def check_classes(self, count: int) -> None:
+        """Refuse what has no meaning for more than two classes, of which the likeliest is predicted."""
+        if count > 2 and self != Decision():
+            name = option("threshold" if self.counts_errors else "error_costs")
+            raise InputError(f"{name} needs two classes, and there are {count}: the likeliest is predicted.")
+
     @property
     def cutoff(self) -> float:
         """The score at which the probability equals the threshold."""

@@ -17,7 +17,7 @@ from ..support.display import DIGITS, Displayed, html_attributes, html_table
 from ..support.errors import InputError
 from ..support.wording import DOWN, number, percent, rounded
 from .arrays import Mask, Vector
-from .boundary import Boundary
+from .boundary import boundary_of
 from .decision import Decision
 from .knapsack import Knapsack
 from .problem import Problem
@@ -101,7 +101,8 @@ class RiskCurve(Displayed):
 
     Attributes:
         empirical: The error rate on the sample.
-        exact: If False, ``worst`` may be too high and ``best`` too low, and never the other way round.
+        exact: If False, ``worst`` may be too high and ``best`` too low, and never the other way round. With more
+            than two classes it is False on account of ``best`` alone: ``worst`` is exact.
     """
 
     def __init__(
@@ -114,10 +115,9 @@ class RiskCurve(Displayed):
         error_costs: Any = (1, 1),
     ) -> None:
         self.decision = Decision(threshold, error_costs)
-        self.boundary = Boundary(problem, coef, intercept, self.decision)
-        self.exact, clearances = self.boundary.exact, self.boundary.clearances
-        self._flips, self._rounding = problem.ball.flip_costs(problem.y), sum_error(problem.n_rows)
-        self._errors = (clearances < 0) | ((clearances == 0) & (problem.y > 0))
+        self.boundary = boundary_of(problem, coef, intercept, self.decision)
+        self.exact, self._errors = self.boundary.exact, self.boundary.errors()
+        self._rounding = sum_error(problem.n_rows)
         self.empirical = self._mean_cost(self._errors, self.decision)
 
     def __repr__(self) -> str:
@@ -132,7 +132,7 @@ class RiskCurve(Displayed):
         """The radii and the worst cases between which the curve is linear."""
         problem, right, top = self.boundary.problem, self.boundary.clearances > 0, max(decision.error_costs)
         items = error_knapsack(
-            decision, problem.y, problem.weights, right, self.boundary.distances, self._flips
+            decision, problem.y, problem.weights, right, self.boundary.distances, self.boundary.flips
         )
         radii, gains = _running_totals(items.gains, np.asarray(items.costs), items.weights)
         values = np.minimum(self._mean_cost(~right, decision) + top * gains, top)
@@ -149,8 +149,7 @@ class RiskCurve(Displayed):
         problem, wrong = self.boundary.problem, self.boundary.clearances < 0
         gains = self.decision.cost_if_wrong(problem.y)
         rows = np.flatnonzero(wrong & (gains * problem.weights > 0))
-        prices = np.minimum(self.boundary.distances, self._flips)[rows]
-        radii, saved = _running_totals(gains[rows], prices, problem.weights[rows])
+        radii, saved = _running_totals(gains[rows], self.boundary.corrections(rows), problem.weights[rows])
         values = np.maximum(self._mean_cost(wrong, self.decision) - saved, 0.0)
         if len(radii) > len(rows):
             values[-1] = 0.0  # whatever rounding has left
@@ -173,9 +172,10 @@ class RiskCurve(Displayed):
         return abs(float(errors[end] - errors[end - 1])) / float(radii[end] - radii[end - 1])
 
     def bounds(self, radius: float) -> RiskBounds:
-        """Both bounds at one radius, with the false positives and the false negatives apart."""
+        """Both bounds at one radius and, for two classes, the two kinds of error apart."""
         best, worst, apart = self.best(radius), self.worst(radius), {}
-        for name, costs in (("false_positives", (1, 0)), ("false_negatives", (0, 1))):
+        kinds = ("false_positives", (1, 0)), ("false_negatives", (0, 1))
+        for name, costs in kinds if self.boundary.problem.n_classes == 2 else ():
             alone = Decision(self.decision.threshold, costs)
             apart[name] = self._mean_cost(self._errors, alone)
             apart[f"worst_{name}"] = float(np.interp(radius, *self._worst_for(alone)))

@@ -127,9 +127,11 @@ class WorstCase(Displayed):
     @cached_property
     def costs(self) -> Vector:
         """What each point takes of the radius: its weight times the cost of what is done to it."""
-        ball = self.problem.ball
-        flips = np.where(self.flipped, ball.flip_costs(self.problem.y[self.rows]), 0.0)
-        return self.weights * (self.distances + flips + change_costs(self.changed, ball.category_costs))
+        changes = change_costs(self.changed, self.problem.ball.category_costs)
+        return self.weights * (self.distances + self._flip_costs() + changes)
+
+    def _flip_costs(self) -> Vector:
+        return np.where(self.flipped, self.problem.ball.flip_costs(self.problem.y[self.rows]), 0.0)
 
     @property
     def cost(self) -> float:
@@ -143,6 +145,7 @@ class WorstCase(Displayed):
         return points[np.lexsort((self.margins[points], -self.costs[points]))]
 
     def _signs(self, points: Any) -> Vector:
+        """The points' labels, coded as the problem's ``y``."""
         signs = self.problem.y[self.rows[points]]
         return np.where(self.flipped[points], -signs, signs)
 
@@ -216,13 +219,21 @@ class WorstCase(Displayed):
         """
         import pandas as pd
 
-        effects = self.direction * self.coef
-        used = np.argsort(-effects, kind="stable")[: np.count_nonzero(self.direction)]
+        direction, effects = self._step_and_effects()
+        used = np.argsort(-effects, kind="stable")[: np.count_nonzero(direction)]
         names = self.problem.feature_names
         return pd.DataFrame(
-            {"step": (self.direction * self.units.scale)[used], "share": effects[used] / effects.sum()},
+            {"step": (direction * self.units.scale)[used], "share": effects[used] / effects.sum()},
             index=pd.Index([names[j] for j in used], name="feature"),
         )
+
+    def _step_and_effects(self) -> tuple[Vector, Vector]:
+        return self.direction, self.direction * self.coef
+
+    @property
+    def main_feature(self) -> int:
+        """The position of the feature that comes first in ``steps()``."""
+        return int(self._step_and_effects()[1].argmax())
 
     def to_frame(self, attacked_only: bool = False) -> pd.DataFrame:
         """The points in the file's own units, then their label, weight, action, distance and cost.
@@ -299,6 +310,56 @@ class WorstCase(Displayed):
             + html_attributes(self, "value supremum shortfall cost")
             + (html_table(changes.itertuples(index=False), list(changes.columns)) if len(changes) else "")
             + html_paragraph(f"And {rest:,} more, in changes()." if rest else "")
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClassWorstCase(WorstCase):
+    """A worst case for K > 2 classes. A margin is the label's score less the highest of the other scores.
+
+    Points move in several directions, so the ``step`` of ``steps()`` is the mean size of a feature's change.
+
+    Attributes:
+        labels: The position in ``classes`` of each point's label.
+        pairs: The positions of two classes, for each line of ``direction``. That is the step of cost 1
+            that raises the second's score most against the first's.
+        routes: The line along which each point moves, or -1.
+    """
+
+    labels: Indices
+    pairs: Indices
+    routes: Indices
+
+    def _signs(self, points: Any) -> Any:
+        return self.labels[points]
+
+    def _flip_costs(self) -> Vector:
+        kappas = self.problem.ball.flip_matrix(self.problem.n_classes)
+        return np.asarray(kappas[self.problem.y[self.rows].astype(np.intp), self.labels])
+
+    def _travel(self, points: Any) -> sp.csr_array:
+        """How far each point (lines) moves in each direction (columns)."""
+        routes, distances = self.routes[points], self.distances[points]
+        moved = np.flatnonzero(routes >= 0)
+        return sp.csr_array((distances[moved], (moved, routes[moved])), (len(routes), len(self.pairs)))
+
+    def _features(self, points: Any) -> Matrix:
+        direction = sp.csr_array(self.direction) if self.problem.is_sparse else self.direction
+        return self.problem.X[self.rows[points]] + self._travel(points) @ direction
+
+    def _step_and_effects(self) -> tuple[Vector, Vector]:
+        spent = self.weights @ self._travel(slice(None))
+        shares, differences = spent / spent.sum(), self.coef[self.pairs[:, 1]] - self.coef[self.pairs[:, 0]]
+        return shares @ np.abs(self.direction), shares @ (self.direction * differences)
+
+    def changes(self, limit: int | None = None) -> pd.DataFrame:
+        """As for two classes, with the class ``towards`` which each point moves, or None."""
+        import pandas as pd
+
+        frame = super().changes(limit)
+        towards = np.array([*self.problem.labels_of(self.pairs[:, 1]).tolist(), None], dtype=object)
+        return frame.assign(
+            towards=pd.Series(towards[self.routes[self.attacked[:limit]]], frame.index, object)
         )
 
 

@@ -81,7 +81,12 @@ def add_ball(model: Any, problem: Problem, radii: tuple[float, float], largest_k
 
 def flip_cost(model: Any, y: float) -> Any:
     """The entry of ``model.kappa`` for flipping a label of -1 or +1."""
-    return model.kappa[(1, 0) if y > 0 else (0, 1)] if model.kappa.is_indexed() else model.kappa
+    return relabel_cost(model, int(y > 0), int(y < 0))
+
+
+def relabel_cost(model: Any, label: int, new: int) -> Any:
+    """The entry of ``model.kappa`` for changing a label, by the positions of the classes."""
+    return 0.0 if label == new else model.kappa[label, new] if model.kappa.is_indexed() else model.kappa
 
 
 def model_shape(problem: Problem) -> Any:

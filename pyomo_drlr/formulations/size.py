@@ -26,7 +26,7 @@ def training_bytes(problem: Problem) -> float:
 
 def risk_bytes(problem: Problem) -> float:
     """The peak of building one of (10) and solving it with HiGHS."""
-    return 10_000.0 * problem.n_rows
+    return 2_000.0 * max(problem.n_classes, 5) * problem.n_rows
 
 
 def _free_memory() -> int:

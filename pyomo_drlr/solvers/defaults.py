@@ -19,4 +19,5 @@ def default_solvers(problem: Problem) -> tuple[str, str]:
     """The solver for (7) and the one for (10): IPOPT and HiGHS, unless they would keep the user waiting."""
     size = nonzeros(problem) + 60 * problem.n_rows + 200 * problem.n_features
     training = "highs" if is_linear(problem) else "ipopt"
-    return training if size <= IPOPT_SIZE else "native", "highs" if problem.n_rows <= HIGHS_ROWS else "native"
+    risk = "highs" if problem.n_rows * max(problem.n_classes / 4, 1) <= HIGHS_ROWS else "native"
+    return training if size <= IPOPT_SIZE else "native", risk

@@ -25,7 +25,7 @@ WARM_START_ROWS = 2000
 def risk_bounds(
     problem: Problem,
     coef: ArrayLike,
-    intercept: float = 0.0,
+    intercept: Any = 0.0,
     solver: Any = "highs",
     options: Mapping[str, Any] | None = None,
     *,
@@ -37,7 +37,7 @@ def risk_bounds(
     """The lowest and the highest error rate of a classifier over the distributions in the problem's ball.
 
     A row on the decision boundary counts as wrong in the worst case and as right in the best case. For many
-    radii at once, use ``RiskCurve``.
+    radii at once, use ``RiskCurve``. With more than two classes the lowest is a bound on the safe side.
 
     Args:
         solver: ``"native"`` for the closed form, or the name or object of any Pyomo solver for LPs.
