@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ..support.wording import counted, listed, quoted
     from ..tables.schema import features_of
+    from ..workflows.drift_advice import drift_advice
     from ..workflows.predictions import write_predictions
     from ..workflows.saved_model import load_model
 
@@ -44,7 +45,8 @@ def run(args: argparse.Namespace) -> None:
     scores = model.decision_function(features)
     read = f"Read {counted(len(scores), 'row')} ({table.description})."
     empty = f"Scored although empty: {table.frame.index.name} {listed(table.blank)}." if table.blank else None
-    for message in filter(None, [where, read, empty, *table.notes, *model.notes(features)]):
+    advice = drift_advice(model, features)
+    for message in filter(None, [where, read, empty, *table.notes, *model.notes(features), advice]):
         note(message)
     label, positive = model.schema.label, scores > model.decision.cutoff
     if args.output is None:

@@ -1,0 +1,28 @@
+"""Whether new rows have drifted enough from a saved model's training rows to refit for them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..support.wording import names, option
+from ..tables.drift import Reference
+
+if TYPE_CHECKING:
+    from .saved_model import SavedModel
+
+
+def reference_of(model: SavedModel) -> Reference | None:
+    """The training rows as the model's file describes them. A file in format 1 does not."""
+    return model.profile and Reference(model.encoding, model.profile, model.certificate["rows"])
+
+
+def drift_advice(model: SavedModel, features: Any) -> str:
+    """A line that advises adapting to these rows, or "" if that is not worthwhile."""
+    reference = reference_of(model)
+    columns = reference.worth_adapting(features, model.coef) if reference else []
+    if not columns:
+        return ""
+    return (
+        f"These rows have drifted from the training rows in {names(columns, 4)}. "
+        f"A fit with {option('adapt_to', 'FILE')} on them will probably predict better."
+    )
