@@ -14,6 +14,16 @@ Matrix: TypeAlias = Any  # a float64 ndarray or a scipy.sparse.csr_array
 BLOCK_CELLS = 1 << 17  # a temporary copy of this many numbers stays in the processor's cache
 
 
+def least(values: Vector) -> float:
+    """``values.min()``, several times faster on the short arrays of a small fit. So is ``dot`` against ``@``."""
+    return float(values.item(values.argmin()))
+
+
+def total(lines: Matrix) -> Vector:
+    """The sum of an array's lines, of which there are usually one or two."""
+    return lines[0] if len(lines) == 1 else lines[0] + lines[1] if len(lines) == 2 else lines.sum(axis=0)
+
+
 def dense(matrix: Matrix) -> Matrix:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 

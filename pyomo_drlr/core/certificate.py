@@ -106,9 +106,9 @@ def _lower_bound(terms: DualTerms, pinned: Indices, allowance: float, enough: fl
         exact, sums = np.isin(pinned, terms.free), terms.sums(masses, 0.0)[0]
         violation = max(violation, float(np.abs(sums[terms.free]).max(initial=0.0)))
         targets = np.where(exact, 0.0, terms.targets(sums)[pinned])
-        ends = (0, int(terms.intercept))  # the intercept's equality is exact, with the target 0
-        wanted = np.pad(targets, ends), np.pad(np.where(exact, 0.0, max(allowance, 1e-300)), ends)
-        correction = terms.corrected(pinned, *wanted, enough)
+        wanted = np.zeros((2, len(pinned) + terms.intercept))  # the intercept's sum must be exactly 0
+        wanted[:, : len(pinned)] = targets, np.where(exact, 0.0, max(allowance, 1e-300))
+        correction = terms.corrected(pinned, wanted[0], wanted[1], enough)
     elif terms.intercept:
         correction = balance(terms.signs, masses, count)
     if correction is None:  # no mass at all is always feasible

@@ -16,6 +16,8 @@ from .operator import DataOperator
 from .problem import Evaluation, Problem
 from .rounding import UNIT, sum_error, weighted_sum
 
+SCREENED_ROWS = 16  # a column of measurements shows a third value among so few, which saves reading the rest
+
 
 @dataclass(frozen=True, eq=False)
 class DualPoint:
@@ -160,8 +162,8 @@ class DualTerms:
         """At least the part of the radius that flips and changes of level use up."""
         if self.dual.copies is not None or not self.problem.ball.allows_flips:
             return self.copy_costs
-        costs = np.broadcast_to(np.where(self.flip_costs < math.inf, self.flip_costs, 0.0), self.count)
-        spent, error = weighted_sum(masses[0, : self.count], np.ascontiguousarray(costs))
+        costs = np.full(self.count, np.where(self.flip_costs < math.inf, self.flip_costs, 0.0))
+        spent, error = weighted_sum(masses[0, : self.count], costs)
         return float(spent) * (1 + error)
 
     def shares(self, masses: Matrix) -> tuple[Vector, Vector]:
@@ -216,6 +218,10 @@ def _as_indicators(matrix: Matrix, allowed: np.ndarray, intercept: bool) -> Matr
 
     A category's columns then add up exactly, even if they were standardised.
     """
+    first = np.sort(dense(matrix[:SCREENED_ROWS]), axis=0)
+    allowed = allowed & (np.count_nonzero(first[1:] != first[:-1], axis=0) < 2)
+    if not allowed.any():
+        return matrix
     low, high = (np.ravel(dense(end)) for end in (matrix.min(axis=0), matrix.max(axis=0)))
     base = np.where(high == 0, high, low) if intercept and not sp.issparse(matrix) else np.zeros_like(low)
     other = np.where(base == high, low, high)

@@ -102,7 +102,7 @@ def _correct(
         if basis is None:
             rows = np.flatnonzero(masses.any(axis=0))
             kept = matrix if len(rows) == len(signs) else matrix[rows]
-            columns = np.flatnonzero(abs(kept).sum(axis=0))  # the sums of the others are exactly 0
+            columns = np.flatnonzero(_has_entries(kept))  # the sums of the others are exactly 0
             if not len(columns):
                 return Correction(masses, 0.0, deviations)
             if len(columns) > MOST_COLUMNS:
@@ -129,6 +129,10 @@ def _correct(
     return None
 
 
+def _has_entries(matrix: Matrix) -> Vector:
+    return (matrix != 0).sum(axis=0) if sp.issparse(matrix) else matrix.any(axis=0)
+
+
 class _Basis:
     """The same equalities in well-conditioned columns: W = A T, with the targets T' targets.
 
@@ -138,7 +142,7 @@ class _Basis:
 
     def __init__(self, matrix: Matrix, sizes: Vector, targets: Vector) -> None:
         self.original, self.original_targets = matrix, targets
-        self.columns, self.transform = matrix, np.eye(matrix.shape[1])
+        self.columns, self.magnitudes, self.transform = matrix, abs(matrix), np.eye(matrix.shape[1])
         self.independent: Indices = np.zeros(0, dtype=np.intp)
         self.gram = DataOperator(matrix).gram(sizes)
         self.sizes = sizes
@@ -154,6 +158,8 @@ class _Basis:
         if len(basis.independent) < np.count_nonzero(exact):
             basis.independent = basis.independent[:0]
             pending = np.setdiff1d(pending, basis._implied(pending[exact], loose))
+        elif exact.all():
+            return basis
         for _ in range(MOST_PASSES):
             for group in (pending[exact[pending]], pending[~exact[pending]]):  # exact ones cannot be excused
                 basis._choose_independent(np.setdiff1d(group, basis.independent))
@@ -188,14 +194,14 @@ class _Basis:
     def _reduce(self, pending: Indices, allowances: Vector) -> Indices:
         """Subtract the independent columns from the others. Returns those that still need an equality."""
         self._replace(pending, self._reduced(pending))
-        errors = sum_error(len(self.sizes)) * (self.sizes @ np.abs(self.columns[:, pending]))
+        errors = sum_error(len(self.sizes)) * (self.sizes @ self.magnitudes[:, pending])
         return pending[errors >= allowances[pending]]
 
     def _replace(self, columns: Indices, combinations: Matrix) -> None:
         self.transform[:, columns] = combinations
         self.columns = np.array(dense(self.columns))
         self.columns[:, columns] = exact_product(self.original, combinations)
-        self.gram = DataOperator(self.columns).gram(self.sizes)
+        self.gram, self.magnitudes = DataOperator(self.columns).gram(self.sizes), abs(self.columns)
 
     def orthogonalise(self) -> None:
         factor = np.linalg.cholesky(self.gram[np.ix_(self.independent, self.independent)])
@@ -233,7 +239,7 @@ class _Basis:
     def _residuals(self, terms: Vector) -> tuple[Vector, Vector, Vector]:
         """What each sum lacks of its target, a bound on the rounding of that, and the size of its terms."""
         sums, error = weighted_sum(terms, self.columns)
-        sizes = 1.01 * self.sizes @ abs(self.columns)
+        sizes = 1.01 * (self.sizes @ self.magnitudes)
         targets, target_error = weighted_sum(self.original_targets, self.transform)
         target_sizes = np.abs(self.original_targets) @ np.abs(self.transform)
         return targets - sums, (error + PRODUCT_ERROR) * sizes + target_error * target_sizes, sizes
@@ -245,7 +251,7 @@ class _Basis:
 
     def correction(self, terms: Vector, sizes: Vector) -> Vector:
         """The change of each term, relative to its size, that removes the residual."""
-        if not np.allclose(sizes, self.sizes, rtol=SMALL_CORRECTION, atol=0):
+        if not (np.abs(sizes - self.sizes) <= SMALL_CORRECTION * self.sizes).all():
             self.sizes = sizes
             self.gram = DataOperator(self.columns).gram(self.sizes)
         step = self._inverse(self.gram) @ self._residuals(terms)[0][self.independent]
@@ -273,7 +279,7 @@ class _Basis:
             return math.inf, bounds
         first = np.abs(inverse) @ (bounds[self.independent] / scale)
         step = (first + 2 * contraction * first.max(initial=0.0)) / scale
-        rest = 1.01 * float((abs(self.columns) @ self._spread(step) * self.sizes / sizes).max())
+        rest = 1.01 * float((self.magnitudes @ self._spread(step) * self.sizes / sizes).max())
         deviations = bounds + rest * sums
         deviations[self.independent] = 0.0
         return rest, deviations

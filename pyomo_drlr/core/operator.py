@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 import numpy as np
@@ -26,7 +27,7 @@ def cholesky(matrix: Matrix) -> Callable[[Matrix], Matrix]:
     for shift in CHOLESKY_SHIFTS:
         matrix.flat[:: len(matrix) + 1] = diagonal * (1.0 + shift)
         triangle, failed = dpotrf(matrix.T, lower=True, clean=False)
-        if not failed and np.isfinite(triangle[-1, -1]):
+        if not failed and math.isfinite(triangle[-1, -1]):
             return lambda right: dpotrs(triangle, right, lower=True)[0]
     raise np.linalg.LinAlgError("The matrix is not positive semidefinite.")
 
@@ -45,11 +46,11 @@ class DataOperator:
 
     def times(self, vectors: Matrix) -> Matrix:
         """A v."""
-        return self.matrix @ vectors
+        return self.matrix.dot(vectors)
 
     def transposed_times(self, vectors: Matrix) -> Matrix:
         """A' v."""
-        return self._transposed @ vectors
+        return self._transposed.dot(vectors)
 
     @cached_property
     def column_norms(self) -> Vector:
@@ -70,14 +71,16 @@ class DataOperator:
         roots = np.sqrt(weights)
         if self.sparse:
             return self._sparse_gram(roots)
-        blocks = (self.matrix[rows] * roots[rows, None] for rows in self._weighted_blocks(roots))
-        first = next(blocks)
-        return sum((block.T @ block for block in blocks), first.T @ first)
+        gram = None
+        for rows in self._weighted_blocks(roots):
+            block = self.matrix[rows] * roots[rows, None]
+            gram = block.T.dot(block) if gram is None else gram + block.T.dot(block)
+        return gram
 
-    def _weighted_blocks(self, weights: Vector) -> Iterator[slice | Indices]:
+    def _weighted_blocks(self, weights: Vector) -> Iterable[slice | Indices]:
         """Blocks that cover the rows whose weight is not 0. Where that is most rows, slices are cheaper."""
-        if 2 * np.count_nonzero(weights) > len(weights):
-            return iter(row_blocks(self.n_rows, self.width, GRAM_BLOCK_ROWS))
+        if len(weights) <= GRAM_BLOCK_ROWS or 2 * np.count_nonzero(weights) > len(weights):
+            return row_blocks(self.n_rows, self.width, GRAM_BLOCK_ROWS)
         rows = np.flatnonzero(weights)
         return (rows[block] for block in row_blocks(len(rows), self.width, GRAM_BLOCK_ROWS))
 

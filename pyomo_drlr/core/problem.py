@@ -120,9 +120,8 @@ class Problem(InBall):
             _names=validation.feature_names(X, feature_names, matrix.shape[1]),
         )
         settings = {"costs": costs, "categories": categories, "bounds": bounds, "constraints": constraints}
-        vars(self).update(
-            vars(self.replace(kappa=checks.number("kappa", kappa) if kappa is None else kappa, **settings))
-        )
+        kappa = checks.number("kappa", kappa) if kappa is None else kappa  # to replace, None is no mistake
+        vars(self).update(vars(self.replace(kappa=kappa, **settings)))
 
     def __repr__(self) -> str:
         return (

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from ..core.arrays import Indices, Mask, Vector, with_ones
 from ..core.constraints import Constraints
 from ..core.multinomial import against_classes
+from ..core.operator import DataOperator
 from ..core.problem import Problem
 
 # Within tol of the infimum, a separable row has a loss far below that of this margin.
@@ -33,9 +34,13 @@ def separation(problem: Problem, coef: Vector, intercept: Any, near_optimal: boo
         return None
     if (sure == counted).all() and _most_separated(free, counted, sure, directions, every_row=True):
         return "complete"
-    if not directions and (safe == counted).all() and _one_column_separates(free, counted):
+    unconstrained = not directions and (safe == counted).all()
+    movable = _movable_rows(free, counted, sure)
+    if not (movable & sure).any():
+        return None
+    if unconstrained and _one_column_separates(free, counted):
         return "partial"
-    return "partial" if _separable_rows(free, counted, sure, directions) else None
+    return "partial" if _most_separated(free, movable, sure, directions) else None
 
 
 def _free_columns(problem: Problem) -> Indices:
@@ -95,15 +100,18 @@ def _most_separated(
     return bool(result.success and (every_row or result.fun < -0.5))
 
 
-def _separable_rows(problem: Problem, counted: Mask, sure: Mask, directions: Constraints | None) -> bool:
-    """The direction must leave the other rows' margins as they are, which usually rules it out at once."""
+def _movable_rows(problem: Problem, counted: Mask, sure: Mask) -> Mask:
+    """The rows that the search for a direction needs.
+
+    It must leave the margins of the unsure rows as they are, and a few of those usually rule out any move.
+    """
     unsure = np.flatnonzero(counted & ~sure)
     width = problem.n_features + problem.fit_intercept
 
     sampled = unsure[:: max(1, len(unsure) // (20 * width))]
-    sample = _signed_rows(problem, sampled)
-    if width <= min(sample.shape[0], 2000):
-        gram = (sample.T @ sample).toarray()
+    if width <= min(len(sampled), 2000):
+        sample = with_ones(problem.X[sampled]) if problem.fit_intercept else problem.X[sampled]
+        gram = DataOperator(sample).gram(np.ones(len(sampled)))
         sizes = np.sqrt(gram.diagonal())
         sizes[sizes == 0] = 1.0
         values, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))
@@ -111,11 +119,8 @@ def _separable_rows(problem: Problem, counted: Mask, sure: Mask, directions: Con
         # Collinear columns, such as a category's, leave directions free that move no row at all.
         moves = problem.X @ free[: problem.n_features] + free[problem.n_features :].sum(axis=0)
         counted = counted & (np.abs(moves) > 1e-11).any(axis=1)
-        if not (counted & sure).any():
-            return False
         counted[sampled] = True
-
-    return _most_separated(problem, counted, sure, directions)
+    return counted
 
 
 def _one_column_separates(problem: Problem, counted: np.ndarray) -> bool:

@@ -15,12 +15,16 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Vector
+from ...core.arrays import Vector, least
 from .inequalities import Faces
 
 
 def _dot(first: Vector, second: Vector) -> Any:
-    return first @ second if first.ndim == 1 else np.einsum("ij,ij->j", first, second)
+    return first.dot(second) if first.ndim == 1 else np.einsum("ij,ij->j", first, second)
+
+
+def _summed(values: Any) -> float:
+    return float(values if isinstance(values, float) else np.add.reduce(values, axis=None))
 
 
 def _stacked(head: Any, tail: Vector) -> Vector:
@@ -46,11 +50,11 @@ class ConeHessian:
     def times(self, beta: Vector, lam: float) -> tuple[Vector, float]:
         """The form's matrix times a step, as its part for beta and its part for lam."""
         scaled = self.diagonal * (beta - self.shift * lam)
-        on_lam = self.corner * lam - (scaled * self.shift).sum(axis=0)
+        on_lam = _summed(self.corner) * lam - _summed(scaled * self.shift)
         if self.row is None:
-            return scaled, float(on_lam.sum())
+            return scaled, on_lam
         along = _dot(self.row, beta) + self.row_end * lam
-        return scaled + self.row * along, float((on_lam + self.row_end * along).sum())
+        return scaled + self.row * along, on_lam + _summed(self.row_end * along)
 
 
 class Box(Faces):
@@ -61,7 +65,7 @@ class Box(Faces):
         super().__init__(np.concatenate([lam - beta, lam + beta]), 1.0 / beta.size, mu, cautious)
 
     def _active_slack(self) -> float:
-        return 1.0 / float(self.dual.sum())
+        return 1.0 / _summed(self.dual)
 
     def hessian(self) -> ConeHessian:
         upper, lower = self.scaling[: self.n], self.scaling[self.n :]
@@ -69,7 +73,7 @@ class Box(Faces):
         return ConeHessian(total, (upper - lower) / total, 4.0 * _dot(upper, lower / total))
 
     def _on_variables(self, multipliers: Vector) -> tuple[Vector, float]:
-        return multipliers[self.n :] - multipliers[: self.n], float(multipliers.sum())
+        return multipliers[self.n :] - multipliers[: self.n], _summed(multipliers)
 
     def right_side(self) -> tuple[Vector, float]:
         return self._on_variables(self._multipliers_at_rest())
@@ -105,7 +109,7 @@ class Diamond(Faces):
         upper, lower = self._sides(self.scaling)
         self.inverse = 1.0 / (upper + lower)
         self.sign = (upper - lower) * self.inverse  # du/dbeta, which nears the sign of beta
-        self.sum_scaling = 1.0 / (1.0 / self.scaling[0] + self.inverse.sum(axis=0))
+        self.sum_scaling = 1.0 / (1.0 / self.scaling[0] + np.add.reduce(self.inverse))
         root = self.sum_scaling**0.5
         return ConeHessian(4.0 * upper * lower * self.inverse, 0.0, 0.0, self.sign * root, -root)
 
@@ -116,7 +120,7 @@ class Diamond(Faces):
         self.sum_multiplier = self.sum_scaling * (
             self.at_rest[0] / self.scaling[0] + _dot(both, self.inverse)
         )
-        return lower - upper + self.sign * (both - self.sum_multiplier), float(self.sum_multiplier.sum())
+        return lower - upper + self.sign * (both - self.sum_multiplier), _summed(self.sum_multiplier)
 
     def set_direction(self, beta: Vector, lam: float) -> None:
         multiplier = self.sum_multiplier + self.sum_scaling * (_dot(self.sign, beta) - lam)
@@ -126,11 +130,11 @@ class Diamond(Faces):
 
     def step_limits(self) -> tuple[float, float]:
         primal, dual = super().step_limits()  # but the sum is never exempt
-        return max(primal, -self.slack_rate[0].min()), max(dual, -self.dual_rate[0].min())
+        return max(primal, -least(self.slack_rate[:1])), max(dual, -least(self.dual_rate[:1]))
 
     def multipliers(self) -> tuple[Vector, float]:
         upper, lower = self._sides(self.dual)
-        return (lower - upper) / (lower + upper) * self.dual[0], float(self.dual[0].sum())
+        return (lower - upper) / (lower + upper) * self.dual[0], _summed(self.dual[0])
 
 
 class SecondOrderCone:
@@ -177,11 +181,13 @@ class SecondOrderCone:
         if not mu:
             self.centring = None
             return
-        point, product = self.scaled_point, np.zeros_like(self.slack)
+        point = self.scaled_point
         if second_order:
             step, dual_step = self.scaled_step, self.scaled_dual_step
-            product = -(step[0] * dual_step + dual_step[0] * step)
+            product = -step[0] * dual_step - dual_step[0] * step
             product[0] = -_dot(step, dual_step)
+        else:
+            product = np.zeros_like(point)
         product[0] += self.share * mu
         head = _dot(point, self.J * product) / self.determinant  # Jordan's division by the point
         self.centring = (product - head * point) / point[0]
@@ -191,7 +197,7 @@ class SecondOrderCone:
         if self.centring is None:
             return 0.0 * self.slack[1:], 0.0
         multipliers = self._inverse_scaling(self.centring)
-        return multipliers[1:], float(multipliers[:1].sum())
+        return multipliers[1:], _summed(multipliers[0])
 
     def set_direction(self, beta: Vector, lam: float) -> None:
         self.step = _stacked(lam, beta)
@@ -204,15 +210,14 @@ class SecondOrderCone:
         """The two eigenvalues of a scaled step relative to the scaled point, the lower one first."""
         mirrored = self.J * step
         mean = _dot(self.scaled_point, mirrored) / self.determinant
-        spread = (
-            abs(mean * mean - _dot(step, mirrored) / self.determinant) ** 0.5
-        )  # negative by rounding only
+        square = mean * mean - _dot(step, mirrored) / self.determinant  # negative by rounding only
+        spread = abs(square) ** 0.5
         return np.array([mean - spread, mean + spread])
 
     def step_limits(self) -> tuple[float, float]:
         rates = self._rates(self.scaled_step)
-        dual = 1.0 + rates.max() if self.centring is None else -self._rates(self.scaled_dual_step).min()
-        return -rates.min(), dual
+        dual = -1.0 - rates if self.centring is None else self._rates(self.scaled_dual_step)
+        return -least(rates), -least(dual)
 
     def gap_after(self, primal: float, dual: float) -> float:
         point = self.scaled_point
@@ -222,7 +227,7 @@ class SecondOrderCone:
         return -self.share / 2 * float(np.log1p(primal * self._rates(self.scaled_step)).sum())
 
     def multipliers(self) -> tuple[Vector, float]:
-        return self.dual[1:], float(self.dual[:1].sum())
+        return self.dual[1:], _summed(self.dual[0])
 
     def take_step(self, primal: float, dual: float, mu: float) -> None:
         self.slack = self.slack + primal * self.step

@@ -22,7 +22,7 @@ def rows_matrix(design: Design, gram: Matrix, rows: RowHessian) -> Matrix:
     if rows.shift is not None:
         coupling = rows.diagonal * rows.shift
         matrix[-1, :-1] = matrix[:-1, -1] = -design.data.transposed_times(coupling)
-        matrix[-1, -1] += coupling @ rows.shift
+        matrix[-1, -1] += coupling.dot(rows.shift)
     return matrix
 
 

@@ -4,12 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...core.arrays import Vector
+from ...core.arrays import Vector, total
 from .inequalities import EXEMPT_ROWS, Inequalities, stepped
-
-
-def total(values: Vector) -> Vector:
-    return values[0] if len(values) == 1 else values.sum(axis=0)
 
 
 class Envelope(Inequalities):
@@ -23,12 +19,13 @@ class Envelope(Inequalities):
     """
 
     def __init__(self, pieces: Vector, weights: Vector, mu: float, cautious: bool) -> None:
-        slack = np.vstack([np.zeros(len(weights)), -pieces])
+        slack = np.zeros((len(pieces) + 1, len(weights)))
+        np.negative(pieces, out=slack[1:])
         slack -= slack.min(axis=0)
-        second = slack.sum(axis=0) if len(pieces) == 1 else np.partition(slack, 1, axis=0)[1]
+        second = total(slack) if len(pieces) == 1 else np.partition(slack, 1, axis=0)[1]
         slack += mu + 2 * mu * mu / (np.hypot(second, 2 * mu) + second)  # the central path, for two pieces
         dual = 1.0 / slack
-        dual *= weights / dual.sum(axis=0)
+        dual *= weights / total(dual)
         super().__init__(slack, dual, weights, round(EXEMPT_ROWS * len(weights)), float(len(slack)))
         self.weights, self.mu, self.cautious = weights, mu, cautious
         self.beyond: Vector | None = None
@@ -40,7 +37,7 @@ class Envelope(Inequalities):
         The Hessian in the pieces is diag(D) - D D' / sum(D).
         """
         self.scaling = self.dual / self.slack
-        self.total = self.scaling.sum(axis=0)
+        self.total = total(self.scaling)
         self.fractions = self.scaling[1:] / self.total
         return self.scaling, self.fractions
 
@@ -67,7 +64,7 @@ class Envelope(Inequalities):
         if self.centring is None:
             self.t_step = -self.weights / self.total
             return self.fractions * self.weights
-        excess = self.centring.sum(axis=0) - self.weights
+        excess = total(self.centring) - self.weights
         self.t_step = excess / self.total
         return self.centring[1:] - self.fractions * excess
 
@@ -101,14 +98,13 @@ class Envelope(Inequalities):
         self.next_slack, self.beyond = stepped(self.slack, self.slack_rate, primal), beyond
         if beyond is not None:
             self.next_slack[1:] -= beyond
-        self.lowest = self.next_slack.min(axis=0)
-        return float(
-            self.weights @ (self._lift(self.lowest) if self.cautious else np.maximum(-self.lowest, 0.0))
-        )
+        self.lowest = np.minimum.reduce(self.next_slack)
+        lifts = self._lift(self.lowest) if self.cautious else np.maximum(-self.lowest, 0.0)
+        return float(self.weights.dot(lifts))
 
     def take_step(self, primal: float, dual: float, mu: float) -> None:
         """Take the step last tried."""
         self.slack, self.mu = self.next_slack, mu
         self.slack += np.maximum(mu - self.lowest, 0.0)  # no slack on the central path is below mu
         self._step_duals(dual, mu)
-        self.dual *= self.weights / self.dual.sum(axis=0)
+        self.dual *= self.weights / total(self.dual)

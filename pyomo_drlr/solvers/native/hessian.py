@@ -54,11 +54,11 @@ class CoefficientHessian:
 
     def matrix(self) -> Matrix:
         """The form as a dense matrix."""
-        matrix, coupling = np.dot(self.rows.T, self.rows), self.diagonal * self.shift
+        matrix, coupling = self.rows.T.dot(self.rows), self.diagonal * self.shift
         matrix.ravel()[: -1 : len(matrix) + 1] += self.diagonal
         matrix[-1, :-1] -= coupling
         matrix[:-1, -1] = matrix[-1, :-1]
-        matrix[-1, -1] += self.corner + coupling @ self.shift
+        matrix[-1, -1] += self.corner + coupling.dot(self.shift)
         return matrix
 
 

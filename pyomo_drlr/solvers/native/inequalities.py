@@ -17,7 +17,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ...core.arrays import Vector
+from ...core.arrays import Vector, least
 
 # A textbook step stops at the first pair to reach zero. Among many pairs one always does so at once, and the
 # steps collapse. So a share of them, those that fall fastest, is exempt from that rule and put back after it.
@@ -84,18 +84,18 @@ class Inequalities:
         return self._fastest_fall(self.slack_rate), self._fastest_fall(self.dual_rate)
 
     def _fastest_fall(self, rates: Vector) -> float:
-        fall = -float(rates.min())
+        fall = -least(rates)
         if fall <= 1.0 or not self.exempt:
             return fall
         crossing = rates[rates < -1.0]
-        return (
-            -float(np.partition(crossing, self.exempt)[self.exempt]) if len(crossing) > self.exempt else 0.0
-        )
+        if len(crossing) <= self.exempt:
+            return 0.0
+        crossing.partition(self.exempt)
+        return -float(crossing[self.exempt])
 
     def gap_after(self, primal: float, dual: float) -> float:
-        products = stepped(self.slack, self.slack_rate, primal)
-        products *= stepped(self.dual, self.dual_rate, dual)
-        return float(np.abs(products, out=products).sum())
+        slacks, duals = stepped(self.slack, self.slack_rate, primal), stepped(self.dual, self.dual_rate, dual)
+        return float(np.vdot(np.abs(slacks, out=slacks), np.abs(duals, out=duals)))
 
     def _step_duals(self, length: float, mu: float) -> None:
         floor = RESET_PRODUCT * mu * self.share / self.slack

@@ -121,6 +121,10 @@ class PredictorCorrector(Method):
             )
             primal, dual = self._direction(target, True, max(TO_BOUNDARY, 1.0 - target / self.gap))
         slope, kinks = self.program.slope()
+        if self.blocks and primal * slope > self.gap:
+            # The correction from a wild predictor leads uphill, and such steps feed on each other.
+            primal, dual = self._direction(target, False, TO_BOUNDARY)
+            slope, kinks = self.program.slope()
         model = CURVATURE_ALLOWED * (self.decrement + kinks) + GAP_ALLOWED * self.gap
         self._step(primal, dual, target, lambda length: min(length * model, self.gap - length * slope))
 

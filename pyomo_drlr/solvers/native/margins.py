@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Matrix, Vector
+from ...core.arrays import Matrix, Vector, total
 from ...core.dual import DualPoint
 from ...core.knapsack import Knapsack
 from ...core.problem import Problem
-from .envelope import Envelope, total
+from .envelope import Envelope
 from .hessian import CoefficientHessian, RowHessian, Solve
 from .inequalities import Block
 from .newton import NewtonSolver
@@ -32,7 +32,7 @@ class MarginRows:
     def __init__(self, newton: NewtonSolver, problem: Problem) -> None:
         self.newton, self.design, self.problem, self.loss = newton, newton.design, problem, problem.loss
         self.weights = self.design.weights
-        costs = np.broadcast_to(problem.ball.flip_costs(self.design.y), self.weights.shape)
+        costs = np.full(len(self.weights), problem.ball.flip_costs(self.design.y))
         can_flip = costs * NEGLIGIBLE_FLIPS < problem.radius
         pieces = [piece for piece in self.loss.pieces if can_flip.any() or not piece[2]]
         offsets, slopes, flips = np.array(pieces).reshape(-1, 3).T[:, :, None]
@@ -54,7 +54,7 @@ class MarginRows:
 
     def _at(self, margins: Vector) -> tuple[Vector, Vector, float]:
         losses = self.loss(margins)
-        return margins, losses, float(self.weights @ losses)
+        return margins, losses, float(self.weights.dot(losses))
 
     def begin(self, margins: Vector, lam: float, mu: float, cautious: bool) -> float:
         self.margins, self.losses, self.mean_loss = self._at(margins)
@@ -73,9 +73,8 @@ class MarginRows:
         """Minus the Lagrangian's gradient, at the multipliers of the smooth loss and of the pieces."""
         if pieces is None:
             return wrong, 0.0
-        return wrong - total(pieces if self.plain else self.slopes * pieces), float(
-            np.vdot(self.kappas, pieces)
-        )
+        on_margins = wrong - total(pieces if self.plain else self.slopes * pieces)
+        return on_margins, float(np.vdot(self.kappas, pieces))
 
     def factor(self, form: CoefficientHessian) -> Solve:
         self._system = None  # two factors of wide data need not be held at once
@@ -106,16 +105,16 @@ class MarginRows:
         if self.envelope:
             self.piece_steps = self.pieces(margin_step, lam_step)
             self.envelope.set_direction(self.piece_steps)
-        return float((self.curvature * margin_step) @ margin_step)
+        return float(margin_step.dot(self.curvature * margin_step))
 
     def slope(self) -> tuple[float, float]:
-        self._loss_slope = -float(self.gradient @ self.margin_step)
+        self._loss_slope = -float(self.gradient.dot(self.margin_step))
         if not (self.envelope and self._kinks):
             return self._loss_slope, 0.0
         assert self._kinks.shift is not None
         across = self.piece_steps[0] if self.plain else self.margin_step - self._kinks.shift * self._lam_step
-        curvature = float((self._kinks.diagonal * across) @ across) + self._kinks.corner * self._lam_step**2
-        return self._loss_slope + float(self.weights @ self.envelope.t_step), curvature
+        curvature = float(across.dot(self._kinks.diagonal * across)) + self._kinks.corner * self._lam_step**2
+        return self._loss_slope + float(self.weights.dot(self.envelope.t_step)), curvature
 
     def try_step(self, length: float) -> float:
         self._trial = self._at(self.margins + length * self.margin_step)

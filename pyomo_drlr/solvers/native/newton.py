@@ -83,9 +83,8 @@ class NewtonSolver:
         if self.wide:
             return by_rows(self.design, _combined(loss, kinks), coefficients), loss
         gram, loss = self._gram(margins, loss, kinks)
-        return by_columns(
-            self.design, rows_matrix(self.design, gram, _combined(loss, kinks)), coefficients
-        ), loss
+        matrix = rows_matrix(self.design, gram, _combined(loss, kinks))
+        return by_columns(self.design, matrix, coefficients), loss
 
     def factor_again(self, coefficients: CoefficientHessian) -> tuple[Solve, Vector]:
         """``factor`` on tall data for the loss's last curvature alone, whose Gram matrix is kept."""
@@ -138,8 +137,6 @@ def _combined(loss: Vector, kinks: RowHessian | None) -> RowHessian:
     if kinks is None:
         return RowHessian(loss)
     assert kinks.shift is not None
-    total = loss + kinks.diagonal
-    shift = kinks.shift * kinks.diagonal / (total + 1e-300)
-    return replace(
-        kinks, diagonal=total, shift=shift, corner=kinks.corner + float((loss * shift) @ kinks.shift)
-    )
+    diagonal = loss + kinks.diagonal
+    shift = kinks.shift * kinks.diagonal / (diagonal + 1e-300)
+    return RowHessian(diagonal, shift, kinks.corner + float(kinks.shift.dot(loss * shift)))

@@ -37,13 +37,14 @@ def subsample(design: Design, problem: Problem) -> Problem | None:
         FEWEST_THINNED, FEWEST_PER_COLUMN * THINNING * design.width * (problem.n_classes - 1) ** 0.5
     ):
         return None
-    # Each class is thinned apart, so that a rare one keeps enough rows.
+    # Each class is thinned apart, so that a rare one keeps enough rows. Within a class, a row's chance follows
+    # its weight: one that stands for thousands of copies would spoil the start if it were left to luck.
     labels = np.fmax(problem.y, 0).astype(np.intp)
     counts = np.bincount(labels)
-    chance = np.clip(design.n_rows / THINNING / (2 * len(counts)) / np.maximum(counts, 1), 1 / THINNING, 1.0)[
-        labels
-    ]
-    rows = np.flatnonzero((np.random.default_rng(0).random(problem.n_rows) < chance) & (problem.weights > 0))
+    wanted = np.maximum(design.n_rows / (2 * len(counts)), counts) / THINNING
+    per_weight = wanted / np.fmax(np.bincount(labels, problem.weights), 1e-300)
+    chance = np.fmin(per_weight[labels] * problem.weights, 1.0)
+    rows = np.flatnonzero(np.random.default_rng(0).random(problem.n_rows) < chance)
     return problem.take(rows, problem.weights[rows] / chance[rows]) if len(rows) else None
 
 
