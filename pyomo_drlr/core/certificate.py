@@ -51,9 +51,11 @@ def check(
     primal, terms = problem.evaluate(coef, intercept), terms_of(problem, dual)
     bound = _lower_bound(terms, terms.free, 0.0, ROUNDING_SHARE * tol)
     if primal.objective - bound.value > tol and len(bound.errors):
-        # Giving up a share s of the radius costs the bound about s * (what the adversary adds + s).
+        # Giving up a share s of the radius costs the bound about s * (what the adversary adds + s). Without a
+        # smooth loss the dual's value is linear, and loses that share of the whole.
         zeros, ones = np.zeros(terms.n_columns), np.ones(terms.n_columns)
-        share, slope = terms.length(zeros, bound.errors) / problem.radius, primal.added + math.sqrt(tol)
+        share = terms.length(zeros, bound.errors) / problem.radius
+        slope = (primal.added if problem.loss.smooth else primal.objective) + math.sqrt(tol)
         if share * (slope + share) > ROUNDING_SHARE * (primal.objective - bound.value):
             allowance = (
                 ROUNDING_SHARE * tol / slope * problem.radius / PINNING_NOISE / terms.length(zeros, ones)

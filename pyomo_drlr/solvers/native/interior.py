@@ -25,6 +25,9 @@ DECREMENT_FLOOR, TOL_FLOOR, MOST_RISE, LEAST_FALL = 0.2, 0.05, 10.0, 0.2
 # A quadratic exceeds its tangent by half its curvature. A step may do so by this share of the curvature, plus
 # this share of the gap.
 CURVATURE_ALLOWED, GAP_ALLOWED = 0.9, 0.25
+# The correction from a wild predictor can lead uphill, and such steps feed on each other. It is dropped if
+# the objective would rise by this multiple of the gap.
+UPHILL = 1.0
 LEFT_BY_WHOLE_STEP = 0.005  # the share of the decrement that a whole Newton step leaves, roughly
 ARMIJO = 0.01  # the share of the predicted descent that a cautious step must achieve
 BARRIER_FALL = 0.1
@@ -121,8 +124,7 @@ class PredictorCorrector(Method):
             )
             primal, dual = self._direction(target, True, max(TO_BOUNDARY, 1.0 - target / self.gap))
         slope, kinks = self.program.slope()
-        if self.blocks and primal * slope > self.gap:
-            # The correction from a wild predictor leads uphill, and such steps feed on each other.
+        if self.blocks and primal * slope > UPHILL * self.gap:
             primal, dual = self._direction(target, False, TO_BOUNDARY)
             slope, kinks = self.program.slope()
         model = CURVATURE_ALLOWED * (self.decrement + kinks) + GAP_ALLOWED * self.gap

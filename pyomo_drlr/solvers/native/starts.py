@@ -37,8 +37,9 @@ def subsample(design: Design, problem: Problem) -> Problem | None:
         FEWEST_THINNED, FEWEST_PER_COLUMN * THINNING * design.width * (problem.n_classes - 1) ** 0.5
     ):
         return None
-    # Each class is thinned apart, so that a rare one keeps enough rows. Within a class, a row's chance follows
-    # its weight: one that stands for thousands of copies would spoil the start if it were left to luck.
+    # Each class is thinned apart, so that a rare one keeps enough rows. Within a class, a row's chance
+    # follows its weight: one that stands for thousands of copies would spoil the start if it were left to
+    # luck.
     labels = np.fmax(problem.y, 0).astype(np.intp)
     counts = np.bincount(labels)
     wanted = np.maximum(design.n_rows / (2 * len(counts)), counts) / THINNING
