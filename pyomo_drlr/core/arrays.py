@@ -15,7 +15,7 @@ BLOCK_CELLS = 1 << 17  # a temporary copy of this many numbers stays in the proc
 
 
 def least(values: Vector) -> float:
-    """``values.min()``, several times faster on the short arrays of a small fit. So is ``dot`` against ``@``."""
+    """The same as ``values.min()``, and several times faster on the short arrays of a small fit."""
     return float(values.item(values.argmin()))
 
 
