@@ -101,8 +101,8 @@ class RiskCurve(Displayed):
 
     Attributes:
         empirical: The error rate on the sample.
-        exact: If False, ``worst`` may be too high and ``best`` too low, and never the other way round. With more
-            than two classes it is False on account of ``best`` alone: ``worst`` is exact.
+        exact: If False, ``worst`` may be too high and ``best`` too low, and never the other way round. With
+            more than two classes it is False on account of ``best`` alone: ``worst`` is exact.
     """
 
     def __init__(

@@ -42,17 +42,20 @@ def add_constraints(model: Any, constraints: Constraints) -> None:
         )
 
 
-def bound_dual_norm(block: Any, ball: Ball, beta: Any) -> None:
+def bound_dual_norm(block: Any, ball: Ball, beta: Any, name: str = "beta") -> None:
     """||C^-T beta||* <= lambda, for variables or expressions ``beta`` by feature, on a model or its block."""
     lam, order, terms = block.model().lam, ball.dual_order, _per_cost(block, ball, beta)
     if not terms:
         return
-    name = "beta" if ball.costs is None else "C^-T beta"
+    name = name if ball.costs is None else f"C^-T {name}"
     if order == 2:
         # sum(beta^2) <= lambda^2 has no gradient at beta = 0, where IPOPT then stops at false optima.
         squares = pyo.quicksum(term**2 / lam for term in terms.values())
         block.dual_norm = pyo.Constraint(expr=squares <= lam, doc=f"||{name}||_2 <= lambda")
-        return
+        # With a cone for each pair of classes, IPOPT's steps leave the cones as lambda falls, and never
+        # return. The bounds below follow from the cone, but are linear, so every step keeps within them.
+        if block is block.model():
+            return
 
     if order == 1:
         block.size = pyo.Var(list(terms), doc=f"at least |{name}|")

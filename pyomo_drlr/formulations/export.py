@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import os
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -42,7 +43,7 @@ def write_files(
             if path.suffix in _FORMATS:
                 _write(models[path.stem], path, feature_names)
             elif path.suffix == ".csv":
-                _write_units(path, feature_names, units)
+                _write_units(path, _coefficient_labels(models["drlr"], feature_names), units)
 
 
 def write_model(model: Model, path: StrPath, feature_names: Sequence[str] = ()) -> list[Path]:
@@ -90,15 +91,23 @@ def _write_nl(model: Model, file: TextIO) -> Any:
     )
 
 
-def _coefficient_labels(feature_names: Sequence[str]) -> list[str]:
-    """beta['age'], or beta[0] if two features share a name. repr keeps a name on its line, as text."""
+def _coefficient_labels(model: Model, feature_names: Sequence[str]) -> dict[str, str]:
+    """From beta[0] to beta['age'], unless two features share a name. repr keeps a name on its line, as text.
+
+    With more than two classes, the class's position comes first: beta[2,'age'].
+    """
+    by_class = all(model.component(name) is not None for name in ("classes", "score"))
     distinct = len(set(feature_names)) == len(feature_names)
-    return [f"beta[{name if distinct else j!r}]" for j, name in enumerate(feature_names)]
+    return {
+        f"beta[{k}{j}]": f"beta[{k}{name if distinct else j!r}]"
+        for k in ([f"{k}," for k in model.classes] if by_class else [""])
+        for j, name in enumerate(feature_names)
+    }
 
 
-def _write_units(path: Path, feature_names: Sequence[str], units: Units) -> None:
+def _write_units(path: Path, labels: Mapping[str, str], units: Units) -> None:
     """Each label is quoted and starts with "beta", so a spreadsheet takes none for a formula."""
-    rows = zip(_coefficient_labels(feature_names), units.offset.tolist(), units.scale.tolist(), strict=True)
+    rows = zip(labels.values(), cycle(units.offset.tolist()), cycle(units.scale.tolist()))
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
         writer.writerows([("variable", "mean", "scale"), *rows])
@@ -119,7 +128,7 @@ def _write(model: Model, path: Path, feature_names: Sequence[str] = ()) -> None:
                 LPWriter().write(model, file, symbolic_solver_labels=True)
                 return
             written = _write_nl(model, file)
-    named = {f"beta[{j}]": label for j, label in enumerate(_coefficient_labels(feature_names))}
+    named = _coefficient_labels(model, feature_names)
     columns = [named.get(label, label) for label in written.column_labels]
     for suffix, labels in ((".row", written.row_labels), (".col", columns)):
         path.with_suffix(suffix).write_text("".join(f"{x}\n" for x in labels), encoding="utf-8", newline="")

@@ -37,9 +37,16 @@ def model_text(model: Model, full: bool = False) -> str:
         sizes = counted(model.nvariables(), "variable"), counted(model.nconstraints(), "constraint")
         lines = [f"{model.local_name}: {', '.join(sizes)}. An indexed component shows its first entry."]
         for title, kinds in sections.items():
-            found = [line for part in model.component_objects(kinds, active=True) for line in _lines(part)]
+            parts = filter(_in_first_block, model.component_objects(kinds, active=True))
+            found = [line for part in parts for line in _lines(part)]
             lines += ["", title, *found] if found else []
     return "\n".join(lines) + "\n"
+
+
+def _in_first_block(component: Any) -> bool:
+    """False for the parts of an indexed block's later entries, such as the second pair of classes."""
+    block = component.parent_block()
+    return block is next(entry for entry in block.parent_component().values() if entry.active)
 
 
 def _lines(component: Any) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyomo.core as pyo
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from ..core.arrays import Vector
 from ..core.dual import DualPoint
@@ -21,10 +21,11 @@ def check_readable(problem: Problem, model: Model) -> None:
     """Refuse, before it is solved, a model from which this problem's coefficients cannot be read."""
     if not isinstance(model, pyo.Block) or not isinstance(beta := model.component("beta"), pyo.Var):
         raise InputError("model must be a Pyomo model with a variable beta. Start from build_model(problem).")
-    if len(beta) != problem.n_features:
+    if _shape(beta) != problem.coef_shape:
+        classes = f" for each of {problem.n_classes} classes" * (problem.n_classes > 2)
         raise InputError(
-            f"model.beta has {len(beta)} entries, but the problem has {problem.n_features} features. "
-            "Pass the problem that the model was built from."
+            f"model.beta has {len(beta)} entries, but the problem has {problem.n_features} features"
+            f"{classes}. Pass the problem that the model was built from."
         )
     if has_attacks(model) and model.attacked_sample != sample_digest(problem):
         raise InputError(
@@ -36,10 +37,18 @@ def check_readable(problem: Problem, model: Model) -> None:
         raise InputError(f"The model has {objectives} active objectives. Leave exactly one active.")
 
 
-def read_classifier(model: Model) -> tuple[Vector, float]:
+def _shape(beta: Any) -> tuple[int, ...]:
+    return tuple(len(set(part)) for part in zip(*beta, strict=True)) if beta.dim() == 2 else (len(beta),)
+
+
+def read_classifier(model: Model) -> tuple[Vector, Any]:
     """The coefficients and the intercept. A variable that no solver touched counts as 0."""
     coef = np.array([beta.value or 0.0 for beta in model.beta.values()], dtype=float)
     intercept = model.component("intercept")
+    if model.beta.dim() == 2:
+        coef = coef.reshape(_shape(model.beta))
+        offsets = [] if intercept is None else [part.value or 0.0 for part in intercept.values()]
+        return coef, np.array(offsets or np.zeros(len(coef)), dtype=float)
     return coef, 0.0 if intercept is None else float(pyo.value(intercept, exception=False) or 0.0)
 
 
@@ -59,6 +68,8 @@ def read_dual(problem: Problem, model: Model) -> DualPoint | None:
     if not len(model.dual):
         return None
     coef, intercept = read_classifier(model)
+    if problem.n_classes > 2:
+        return _dual_of_classes(problem, model, problem.margins(coef, intercept))
     kept, flipped = (
         np.abs(_duals(model, name, range(problem.n_rows))) for name in ("label_kept", "label_flipped")
     )
@@ -69,6 +80,17 @@ def read_dual(problem: Problem, model: Model) -> DualPoint | None:
         return DualPoint(_share(kept, problem.weights), _share(flipped, problem.weights), None, lines)
     # The multipliers of a row's constraints sum to its weight, and q is the flipped one's share.
     return DualPoint(expit(-margins), _share(flipped, kept + flipped), None, lines)
+
+
+def _dual_of_classes(problem: Problem, model: Model, margins: Vector) -> DualPoint:
+    kept = np.abs(_duals(model, "label_kept", range(problem.n_rows)))
+    flipped = np.abs(_duals(model, "label_flipped", np.ndindex(margins.shape))).reshape(margins.shape)
+    p = softmax(-margins, axis=1) * (np.arange(problem.n_classes) != problem.y[:, None])
+    pairs = model.pair.values() if problem.radius > 0 else ()
+    sums = [_duals(pair, "definition", model.features) for pair in pairs]
+    return DualPoint(
+        p, _share(flipped, (kept + flipped.sum(axis=1))[:, None]), np.array(sums) if sums else None
+    )
 
 
 def _dual_of_attacks(
@@ -100,9 +122,10 @@ def _line_multipliers(problem: Problem, model: Model) -> Vector | None:
     return -np.append(bounds, _duals(model, "linear_constraints", range(len(constraints.A))))
 
 
-def _duals(model: Model, name: str, indices: Iterable[Any]) -> Vector:
+def _duals(block: Model, name: str, indices: Iterable[Any]) -> Vector:
     """The objective's slopes in the bounds of a constraint's entries. That of a missing entry is 0."""
-    found = {index: model.dual.get(entry, 0.0) for index, entry in (model.component(name) or {}).items()}
+    dual = block.model().dual
+    found = {index: dual.get(entry, 0.0) for index, entry in (block.component(name) or {}).items()}
     return np.array([found.get(index, 0.0) for index in indices], dtype=float)
 
 

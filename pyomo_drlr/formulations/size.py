@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,12 +17,26 @@ def nonzeros(problem: Problem) -> int:
     return int(problem.X.nnz if problem.is_sparse else np.count_nonzero(problem.X))
 
 
+def model_size(problem: Problem) -> tuple[int, int, int]:
+    """The nonzeros, rows and features of a table of two classes whose training model is about as large.
+
+    With K > 2 classes a row has K scores and a K x K block of the Hessian, and each pair has its own norm.
+    """
+    count, rows = problem.n_classes, problem.n_rows
+    if count == 2:
+        return nonzeros(problem), rows, problem.n_features
+    return (
+        count * (nonzeros(problem) + count * rows),
+        count * rows,
+        math.comb(count + 1, 2) * problem.n_features,
+    )
+
+
 def training_bytes(problem: Problem) -> float:
     """The peak of building (7) and solving it with IPOPT."""
-    core = min(problem.n_rows, problem.n_features)  # the side of the dense block that is factorised last
-    return (
-        500.0 * nonzeros(problem) + 10_000.0 * problem.n_rows + 5_000.0 * problem.n_features + 32.0 * core**2
-    )
+    entries, rows, features = model_size(problem)
+    core = min(rows, math.prod(problem.coef_shape))  # the side of the dense block that is factorised last
+    return 500.0 * entries + 10_000.0 * rows + 5_000.0 * features + 32.0 * core**2
 
 
 def risk_bytes(problem: Problem) -> float:

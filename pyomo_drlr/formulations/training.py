@@ -16,6 +16,7 @@ from ..support.errors import InputError
 from .attacks import add_categories
 from .coefficients import add_constraints, bound_dual_norm, linear
 from .exclusive import exclusive
+from .multinomial import add_labels, add_scores, bound_pairs
 from .parameters import add_ball, flip_cost
 from .size import check_memory, training_bytes
 
@@ -32,12 +33,14 @@ def build_model(problem: Problem) -> Model:
 
     With ``kappa = inf`` no label can flip, which leaves (3). With ``radius = 0`` lambda costs nothing,
     so that only the loss is left, which is (2). With categories the model is incomplete until ``solve`` has
-    added the ``attacks`` that matter.
+    added the ``attacks`` that matter. For more than two classes, ``multinomial`` has the equations.
     """
     with exclusive():
         kind = "Logistic regression" if problem.loss.smooth else "Support vector machine"
         model = _classifier(problem, f"{kind} {problem.ball.equation}")
         add_ball(model, problem, (0.0, sys.float_info.max), sys.float_info.max)
+        if problem.n_classes > 2:
+            return _multinomial(model, problem)
         lowest = None if problem.loss.smooth else 0
         model.s = pyo.Var(model.rows, bounds=(lowest, None), doc="worst loss of each row")
 
@@ -45,14 +48,7 @@ def build_model(problem: Problem) -> Model:
         def label_kept(model: Model, i: int) -> Any:
             return row_loss(problem.loss, model, i, flipped=False) <= model.s[i]
 
-        total = weighted_sum(problem, model.s)
-        for j in problem.ball.metric.costless.tolist():
-            model.beta[j].fix(0)
-        if problem.radius > 0:
-            model.lam = pyo.Var(bounds=(0, None), doc="lambda, the price of transport")
-            bound_dual_norm(model, problem.ball, model.beta)
-            _damp(model, problem)
-            total = model.radius * model.lam + total
+        total = _with_transport(model, problem, weighted_sum(problem, model.s))
         if problem.ball.allows_flips:
             _add_flips(model, problem)
         if problem.ball.changes_levels:
@@ -61,6 +57,37 @@ def build_model(problem: Problem) -> Model:
         model.objective = pyo.Objective(expr=total, doc=f"worst-case expected {problem.loss.name}-loss")
         start_afresh(model)
     return model
+
+
+def _multinomial(model: Model, problem: Problem) -> Model:
+    total = _with_transport(model, problem, weighted_sum(problem, model.logsumexp))
+    add_labels(model, problem)
+    total += weighted_sum(problem, model.s)
+    model.objective = pyo.Objective(expr=total, doc="worst-case expected log-loss")
+    start_afresh(model)
+    return model
+
+
+def _with_transport(model: Model, problem: Problem, total: Any) -> Any:
+    """Add lambda and the bound that it puts on the coefficients. Returns the total plus lambda's cost."""
+    for j in problem.ball.metric.costless.tolist():
+        for beta in _coefficients_of(model, j):
+            beta.fix(0)
+        if problem.n_classes > 2:
+            del model.centred[j]
+    if problem.radius == 0:
+        return total
+    model.lam = pyo.Var(bounds=(0, None), doc="lambda, the price of transport")
+    if problem.n_classes > 2:
+        bound_pairs(model, problem)
+    else:
+        bound_dual_norm(model, problem.ball, model.beta)
+    _damp(model, problem)
+    return model.radius * model.lam + total
+
+
+def _coefficients_of(model: Model, feature: int) -> list[Any]:
+    return [model.beta[k, feature] for k in model.classes] if model.beta.dim() == 2 else [model.beta[feature]]
 
 
 def row_loss(loss: Loss, model: Model, i: int, flipped: bool) -> Any:
@@ -92,7 +119,7 @@ def _damp(model: Model, problem: Problem) -> None:
         model.damping = pyo.Suffix(doc="added to the Hessian's diagonal by the built-in IPOPT")
         squares = problem.data.column_norms[columns] ** 2 / problem.n_rows
         for j, square in zip(columns.tolist(), squares.tolist(), strict=True):
-            model.damping[model.beta[j]] = _DAMPING * (square or 1.0)
+            model.damping.update((beta, _DAMPING * (square or 1.0)) for beta in _coefficients_of(model, j))
 
 
 def build_ridge_model(problem: Problem, penalty: float) -> Model:
@@ -108,7 +135,11 @@ def build_ridge_model(problem: Problem, penalty: float) -> Model:
             mutable=True,
             doc="weight of the squared coefficients",
         )
-        squares = pyo.quicksum(model.beta[j] ** 2 for j in model.features)
+        squares = pyo.quicksum(beta**2 for beta in model.beta.values())
+        if problem.n_classes > 2:
+            model.loss = pyo.Expression(
+                model.rows, rule=lambda m, i: m.logsumexp[i] - m.score[i, int(problem.y[i])], doc="log-loss"
+            )
         model.objective = pyo.Objective(
             expr=weighted_sum(problem, model.loss) + model.penalty * squares, doc="penalised mean log-loss"
         )
@@ -135,11 +166,14 @@ def weighted_sum(problem: Problem, values: Any) -> Any:
 
 
 def _classifier(problem: Problem, name: str) -> Model:
-    """The coefficients with their constraints, and the margin and loss of each row."""
+    """The coefficients with their constraints, and the margin and loss of each row, or its scores."""
     check_memory(training_bytes(problem), "the native solver ('native')")
     model = pyo.ConcreteModel(name)
     model.rows = weighted_rows(problem)
     model.features = pyo.RangeSet(0, problem.n_features - 1)
+    if problem.n_classes > 2:
+        add_scores(model, problem)
+        return model
     model.beta = pyo.Var(model.features, doc="coefficients")
     if problem.fit_intercept:
         model.intercept = pyo.Var(doc="outside the norm, as the constant feature cannot move")

@@ -21,7 +21,7 @@ def export_models(
     problem: Problem,
     directory: StrPath,
     coef: ArrayLike | None = None,
-    intercept: float = 0.0,
+    intercept: Any = 0.0,
     *,
     encoder: Any = None,
     threshold: float = 0.5,

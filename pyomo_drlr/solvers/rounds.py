@@ -45,6 +45,8 @@ def add_missing(problem: Problem, model: Model, edited: bool, tol: float) -> boo
 
 def has_many_flips(problem: Problem) -> bool:
     ball, rows = problem.ball, np.count_nonzero(problem.weights)
+    if problem.n_classes > 2:
+        return False
     tall = rows >= max(TALL, PILOT_ROWS_PER_FEATURE * problem.n_features / PILOT_SHARE)
     few_bought = SPARE_FLIPS * ball.radius < min(ball.kappas)
     return bool(tall and few_bought and ball.allows_flips and problem.loss.smooth and not ball.categories)

@@ -112,6 +112,10 @@ def _load(model: Model, data: ASLSolFileData, path: StrPath) -> None:
 def _margins_agree(problem: Problem, model: Model) -> bool:
     coef, intercept = read_classifier(model)
     rows = list(model.rows)
-    written = np.array([model.margin[i].value for i in rows])
+    if problem.n_classes > 2:
+        scores = np.reshape([score.value for score in model.score.values()], (len(rows), -1))
+        written = scores[np.arange(len(rows)), problem.y[rows].astype(np.intp), None] - scores
+    else:
+        written = np.array([model.margin[i].value for i in rows])
     largest_term = max(1.0, float((np.abs(coef) * np.ravel(dense(abs(problem.X).max(axis=0)))).max()))
     return not (np.abs(written - problem.margins(coef, intercept)[rows]) > TOLERANCE * largest_term).any()
