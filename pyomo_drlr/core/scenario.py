@@ -357,7 +357,8 @@ class ClassWorstCase(WorstCase):
         import pandas as pd
 
         frame = super().changes(limit)
-        towards = np.array([*self.problem.labels_of(self.pairs[:, 1]).tolist(), None], dtype=object)
+        rivals = self.problem.labels_of(self.pairs[:, 1].astype(float)).tolist()
+        towards = np.array([*rivals, None], dtype="O")
         return frame.assign(
             towards=pd.Series(towards[self.routes[self.attacked[:limit]]], frame.index, object)
         )
