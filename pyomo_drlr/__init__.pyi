@@ -28,8 +28,8 @@ from .learning.selection import Selection as Selection
 from .learning.selection import cross_validate as cross_validate
 from .learning.validation import Validation as Validation
 from .learning.validation import validate as validate
+from .report.evidence_plots import plot_calibration as plot_calibration
 from .report.html import write_report as write_report
-from .report.plots import plot_calibration as plot_calibration
 from .report.plots import plot_coefficients as plot_coefficients
 from .report.plots import plot_cross_validation as plot_cross_validation
 from .report.plots import plot_cvar as plot_cvar

@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--weights", metavar="COLUMN", help="a column of row weights (default: that of the training)"
     )
+    parser.add_argument("--by", metavar="COLUMN", help="also score each site, period or other value of it")
     add = parser.add_argument_group("the adversary (by default that of the model's training)").add_argument
     add("--radius", type=arguments.non_negative, metavar="R", help="how far the rows may move, on average")
     add_kappa_argument(add, arguments.positive, "K|inf|CLASS=K")
@@ -62,7 +63,8 @@ def _plot(result: Audit, path: Path) -> None:
     from ..report.plots import plot_risk_curve, plot_worst_case
 
     figure, (left, right) = new_figure(1, 2)
-    plot_risk_curve(result.curve, left, radius=result.problem.radius, weighted=result.performance.weighted)
+    radius, marks = result.problem.radius, {one.noun: one.distance for one in result.drifts}
+    plot_risk_curve(result.curve, left, radius=radius, marks=marks, weighted=result.performance.weighted)
     plot_worst_case(result.worst_error, right)
     save_figure(figure, path, dpi=120)
 
@@ -83,7 +85,7 @@ def run(args: argparse.Namespace) -> None:
     from ..report.audit_text import audit_text
     from ..workflows.auditing import audit
 
-    settings = {name: getattr(args, name) for name in SETTINGS}
+    settings = {name: getattr(args, name) for name in (*SETTINGS, "by")}
     result = audit(
         args.model, path, sample_weight=args.weights, errors=args.error, **settings, **reading_options(args)
     )

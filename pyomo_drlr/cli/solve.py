@@ -22,7 +22,7 @@ SLOW_EXPORT_ROWS = 10_000
 SETTINGS = (
     *("weights", "groups", "scale", "radius", "kappa", "norm", "fit_intercept"),
     *("costs", "frozen", "exact_categories", "increasing", "decreasing", "threshold", "error_costs"),
-    *("confidence", "folds", "seed", "n_jobs"),
+    *("confidence", "out_of_fold", "folds", "seed", "n_jobs"),
     *("solver", "risk_solver", "tee", "tol", "time_limit", "paper", "solution"),
 )
 
@@ -36,6 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="delimited text, xlsx, Parquet, ARFF or LIBSVM; ionosphere.csv is bundled",
     )
     add("--test", metavar="FILE", help="held-out rows, on which to score the fit beside LR and RLR")
+    add(
+        "--adapt-to",
+        metavar="FILE",
+        help="rows that the model will score; it leans less on the columns that have drifted in them "
+        "(labels are not read)",
+    )
     add("--weights", metavar="COLUMN", help="a column of row weights")
     add("--groups", metavar="COLUMN", help="a column of ids; rows that share one stay in the same fold")
     add_label_arguments(parser)
@@ -83,7 +89,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--confidence",
         type=kind.probability,
         metavar="P",
-        help="calibrate bounds for new data, such as at 0.95",
+        help="give bounds for new data and intervals for the odds ratios, such as at 0.95",
+    )
+    add(
+        "--out-of-fold",
+        action=argparse.BooleanOptionalAction,
+        help="without --test, whether to validate by refits, or only on the training rows (default: yes)",
     )
     add("--folds", type=kind.folds, default=5, metavar="N", help="of the cross-validation (default: 5)")
     add("--seed", type=kind.seed, default=0, metavar="N", help="of the folds (default: 0)")
@@ -213,7 +224,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--data is required: name a table, such as the bundled ionosphere.csv.")
     data = _input(IONOSPHERE.name if args.data is None else args.data)
     test = None if args.test is None else _input(args.test)
-    _check_outputs(args, [data, test, args.solution])
+    new_rows = None if args.adapt_to is None else _input(args.adapt_to)
+    _check_outputs(args, [data, test, new_rows, args.solution])
     if args.scheduler and args.n_jobs:
         raise InputError("--jobs counts local workers, and --scheduler uses a cluster's. Give one of them.")
 
@@ -224,6 +236,7 @@ def run(args: argparse.Namespace) -> None:
         analysis = analyse(
             data,
             test,
+            adapt_to=new_rows,
             notify=note,
             read=reading_options(args),
             solver_options=dict(args.solver_option) or None,

@@ -7,23 +7,34 @@ from typing import TYPE_CHECKING
 
 from ..core.results import STRESS_TEST
 from ..support.text import paragraph, table
-from ..support.wording import DOWN, UP, number, percent
-from ..workflows import attack_table, ball_phrases, phrases
+from ..support.wording import DOWN, UP, number, option, percent
+from ..workflows import attack_table, ball_phrases, phrases, segments
+from .terminal import drift_lines, short_table, validation_lines
 
 if TYPE_CHECKING:
     from ..workflows.auditing import Audit
 
 LISTED_ROWS = 5
+LISTED_SEGMENTS = 40
 
 
 def _rows(audit: Audit) -> Iterator[list[str]]:
-    auc = audit.scores.auc
     if audit.sample is not None:
         yield paragraph(f"Read {audit.sample.summary()}.")
+    yield validation_lines(audit, "these rows", audit.performance.weighted)
     rule = phrases.decision(audit.decision, audit.problem.classes[1])
-    ranking = "" if auc is None else f"Its {phrases.weighted('AUC', audit.problem)} is {auc:.3f}."
-    yield paragraph(rule, phrases.performance(audit.performance), ranking)
+    yield paragraph(rule, phrases.performance(audit.performance))
     yield from map(paragraph, audit.warnings)
+    if audit.drift and not audit.on_training_rows:
+        yield drift_lines(audit)
+
+
+def _segments(audit: Audit) -> Iterator[list[str]]:
+    if audit.by is not None:
+        rest = max(len(audit.by) - LISTED_SEGMENTS, 0)
+        more = f"{rest:,} more are in {option('json')}." * bool(rest)
+        remarks = paragraph(more, segments.KEY, phrases.weights_remark(audit.problem))
+        yield short_table(*segments.table(audit.by, LISTED_SEGMENTS)) + remarks
 
 
 def _bounds(audit: Audit) -> Iterator[list[str]]:
@@ -57,7 +68,7 @@ def _attacks(audit: Audit) -> Iterator[list[str]]:
             yield table([headings, *rows], left=texts) + [f"and {rest:,} more"] * bool(rest)
 
 
-SECTIONS = (_rows, _bounds, _tipping_points, _attacks)
+SECTIONS = (_rows, _segments, _bounds, _tipping_points, _attacks)
 
 
 def audit_text(audit: Audit) -> str:

@@ -50,8 +50,24 @@ def prepare(ax: Axes | None, xlabel: str = "", ylabel: str = "") -> Axes:
     return ax
 
 
+def percent_tick(share: float, _position: float) -> str:
+    return f"{100 * share:g}%"
+
+
 def shorten(label: object) -> str:
     return shortened(label, LONGEST_LABEL)
+
+
+def name_bars(ax: Axes, names: Sequence[object]) -> None:
+    """Name horizontal bars at 0, 1, ..., from the top down."""
+    ax.set_yticks(range(len(names)), list(map(shorten, names)), **LITERAL)
+    ax.set_ylim(max(len(names), 4) - 0.4, -0.6)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.set_xlabel(ax.get_xlabel(), loc="right")  # long names leave the axes narrower than their label
+    ax.locator_params(axis="x", nbins=5)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(False, axis="y")
+    ax.spines["left"].set_visible(False)
 
 
 def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[object], **options: Any) -> None:

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 from markupsafe import Markup
-from scipy.special import expit
 
 from ..core import results
 from ..core.arrays import Vector
 from ..core.scenario import WorstCase
+from ..learning.intervals import MEANING
 from ..support.errors import InputError
 from ..support.files import StrPath, atomic_path
 from ..support.text import printable
 from ..support.version import VERSION
 from ..support.wording import DOWN, UP, counted, names, number, option, percent
-from ..workflows import attack_table, ball_phrases, coefficients, phrases
+from ..workflows import attack_table, ball_phrases, coefficients, phrases, segments, shift, validation_phrases
 from ..workflows.auditing import Audit
-from . import plots
+from . import evidence_plots, plots
 from .figures import PANEL, svg
 
 if TYPE_CHECKING:
@@ -31,11 +31,12 @@ MOST_LISTED = 200  # rows per table, so that the page's size does not follow the
 SMALL_PANEL = (3.7, 3.1)
 # The sections below the summary, in order: the name of each one's template and anchor, and its link's text.
 SECTIONS = {
+    "quality": "Predictions",
+    "drift": "Drift",
+    "coefficients": "Coefficients",
     "data": "Data",
     "settings": "Settings",
-    "coefficients": "Coefficients",
-    "quality": "Predictions",
-    "shift": "Shift",
+    "shift": "Worst case",
     "attack": "Attacked rows",
     "certificate": "Certificate",
     "timings": "Timings",
@@ -65,7 +66,10 @@ def _template() -> jinja2.Template:
         "coefficients": coefficients,
         "UP": UP,
         "DOWN": DOWN,
-        "SECTIONS": SECTIONS,
+        "segments": segments,
+        "shift": shift,
+        "validation_phrases": validation_phrases,
+        "INTERVALS_MEANING": MEANING,
         "STRESS_TEST": results.STRESS_TEST,
         "MOST_LISTED": MOST_LISTED,
     }
@@ -79,21 +83,29 @@ def _picture(plot: Callable[..., Any], *data: Any, panel: tuple[float, float] = 
 
 def _pictures(audit: Audit, analysis: Analysis | None, effects: Vector) -> dict[str, str]:
     problem, features, weighted = audit.problem, audit.problem.feature_names, audit.performance.weighted
-    rows, margins = problem, {"": audit.worst_loss.margins_before[: problem.n_rows]}
-    if analysis and analysis.test and analysis.comparison:
-        rows, margins = analysis.test, dict(reversed(analysis.comparison.margins.items()))
-    losses = {name: rows.loss(values) for name, values in margins.items()}
-    chances = expit(next(iter(margins.values())) * rows.y)
-    small: dict[str, Any] = {"panel": SMALL_PANEL, "weights": rows.weights}
+    main, small = analysis or audit, SMALL_PANEL
+    marks = {one.noun: one.distance for one in main.drifts}
     pictures = {
         "coefficients": _picture(
             plots.plot_coefficients, effects, names=features, unit=phrases.weighted("std. dev.", problem)
         ),
-        "calibration": _picture(plots.plot_calibration, rows.y > 0, chances, **small),
-        "cdf": _picture(plots.plot_loss_cdf, losses, **small),
-        "cvar": _picture(plots.plot_cvar, losses, **small),
-        "risk": _picture(plots.plot_risk_curve, audit.curve, radius=problem.radius, weighted=weighted),
+        "calibration": _picture(evidence_plots.plot_calibration, main.validation, None, panel=small),
+        "risk": _picture(
+            plots.plot_risk_curve, audit.curve, radius=problem.radius, marks=marks, weighted=weighted
+        ),
     }
+    if main.validation.auc:
+        pictures["roc"] = _picture(evidence_plots.plot_roc, main.validation, panel=small)
+        pictures["precision"] = _picture(evidence_plots.plot_precision_recall, main.validation, panel=small)
+    if analysis and analysis.test and analysis.comparison:
+        test = analysis.test
+        losses = {name: test.loss(margins) for name, margins in reversed(analysis.comparison.margins.items())}
+        pictures["cdf"] = _picture(plots.plot_loss_cdf, losses, weights=test.weights)
+        pictures["cvar"] = _picture(plots.plot_cvar, losses, weights=test.weights)
+    if main.drift:
+        pictures["drift"] = _picture(evidence_plots.plot_drift, main.drift)
+        if main.drift.unadapted and main.drift.drifted:
+            pictures["adaptation"] = _picture(evidence_plots.plot_adaptation, main.drift)
     for case in (audit.worst_error, audit.worst_loss):
         if len(case.attacked):
             pictures[case.loss] = _picture(plots.plot_worst_case, case)
@@ -166,13 +178,16 @@ def render(result: Analysis | Audit, source: str | None = None) -> str:
             f"A report is made from the result of analyse or audit, not a {type(result).__name__}."
         )
     problem, saved, encoding = audit.problem, audit.model, audit.encoding
-    effects = coefficients.effects(problem, audit.coef)
+    effects = coefficients.Contrasts.of(problem, encoding).effects(problem, audit.coef)
     guarantee, timing = analysis and analysis.guarantee, result.timing
     digits = coefficients.digits_for(saved.certificate.get("gap") if saved else None)
     return _template().render(
         audit=audit,
         analysis=analysis,
         main=result,
+        SECTIONS={name: link for name, link in SECTIONS.items() if name != "drift" or result.drift},
+        validation=result.validation,
+        validated=validation_phrases.ROWS[result.validation.source] if analysis else "these rows",
         two_balls=result.problem.ball != problem.ball and problem.radius > 0,
         source=source,
         notes=result.notes,
@@ -192,7 +207,9 @@ def render(result: Analysis | Audit, source: str | None = None) -> str:
         confidence=guarantee and f"{100 * guarantee.confidence:g}%",
         pictures=_pictures(audit, analysis, effects),
         intercept=coefficients.significant(encoding.in_file_units(audit.coef, audit.intercept)[1], digits),
-        coefficient_rows=coefficients.coefficient_rows(encoding, audit.coef, effects, MOST_LISTED, digits),
+        coefficient_table=coefficients.table(
+            problem, encoding, audit.coef, MOST_LISTED, digits, analysis.intervals if analysis else None
+        ),
         scores=_score_rows(audit, analysis),
         step_rows=_step_rows,
         attacks=_attack_rows(audit),

@@ -9,14 +9,28 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogFormatter, NullFormatter
 from numpy.typing import ArrayLike
 
 from ..core import validation
 from ..core.arrays import Vector
 from ..learning.evaluation import cvar
 from ..support.errors import InputError
-from .figures import BLUE, COLOURS, GREEN, GREY, INK, LITERAL, ORANGE, PINK, RED, legend, prepare, shorten
+from .figures import (
+    BLUE,
+    COLOURS,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PINK,
+    RED,
+    legend,
+    name_bars,
+    percent_tick,
+    prepare,
+    shorten,
+)
 
 if TYPE_CHECKING:
     from ..core.results import Solution
@@ -27,10 +41,6 @@ if TYPE_CHECKING:
 POINTS = 400  # per line, which is finer than a screen shows, however many rows there are
 MOST_GREY_LINES = 60
 Losses = ArrayLike | Mapping[str, ArrayLike]
-
-
-def _percent(share: float, _position: float) -> str:
-    return f"{100 * share:g}%"
 
 
 def _label(text: str, weighted: bool) -> str:
@@ -83,14 +93,7 @@ def plot_coefficients(
     rest = f" ({len(shown)} of {len(beta):,})" if len(shown) < len(beta) else ""
     ax = prepare(ax, f"coefficient{f' per {unit}' if unit else ''}{rest}")
     ax.barh(range(len(shown)), beta[shown], 0.7, color=[BLUE if beta[j] > 0 else ORANGE for j in shown])
-    ax.set_yticks(range(len(shown)), [shorten(labels[j]) for j in shown], **LITERAL)
-    ax.set_ylim(max(len(shown), 4) - 0.4, -0.6)
-    ax.axvline(0, color=GREY, linewidth=0.8)
-    ax.set_xlabel(ax.get_xlabel(), loc="right")  # long names leave the axes narrower than their label
-    ax.locator_params(axis="x", nbins=5)
-    ax.tick_params(axis="y", length=0)
-    ax.grid(False, axis="y")
-    ax.spines["left"].set_visible(False)
+    name_bars(ax, [labels[j] for j in shown])
     return ax
 
 
@@ -159,16 +162,23 @@ def plot_risk_curve(
     *,
     radius: float | None = None,
     limit: float | None = None,
+    marks: Mapping[str, float] | None = None,
     weighted: bool = False,
 ) -> Axes:
     """The best and worst error rate against the radius, from 0 to ``limit``, with ``radius`` marked.
 
-    By default the axis runs a little past ``radius``, and until the worst case has risen by 30 points.
+    ``marks`` are further distances to show, by name. By default the axis runs until the worst case has risen
+    by 30 points, but from 1.5 to 5 times ``radius``. If a mark lies beyond, the axis is logarithmic.
     """
+    marks, start = {name: far for name, far in (marks or {}).items() if 0 < far < math.inf}, 0.0
     if limit is None:
-        rise = curve.radius_for(min(curve.worst(0) + 0.3, 1.0))
-        limit = max(rise if rise < math.inf else 0.0, min(1.5 * (radius or 0.0), 1e300)) or 1.0
-    radii = limit * np.linspace(0, 1, POINTS) ** 2  # both curves bend most near 0
+        limit = curve.radius_for(min(curve.worst(0) + 0.3, 1.0))
+        limit = min(max(limit, 1.5 * radius), 5 * radius, 1e300) if radius else limit
+        limit = limit if 1e-200 < limit < math.inf else 1.0
+        if (furthest := max(marks.values(), default=0.0)) > limit:
+            start, limit = max(min(radius or limit, *marks.values()) / 5, furthest / 1e9), 2 * furthest
+    # Both curves bend most near 0.
+    radii = np.geomspace(start, limit, POINTS) if start else limit * np.linspace(0, 1, POINTS) ** 2
     best, worst = curve.best(radii), curve.worst(radii)
     ax = prepare(ax, "radius: how far the data may shift", _label("error rate", weighted))
     ax.fill_between(radii, best, worst, color=BLUE, alpha=0.08, linewidth=0)
@@ -181,10 +191,19 @@ def plot_risk_curve(
         ax.axvline(radius, color=INK, linewidth=0.9, linestyle=":")
         for error, colour in ((curve.worst(radius), RED), (curve.best(radius), GREEN)):
             ax.plot(radius, error, "o", color=colour, markeredgecolor="white", markersize=7, clip_on=False)
-    ax.set(xlim=(0, limit), ylim=(0, min(1.25 * worst[-1], 1.02) or 1))
-    ax.locator_params(axis="x", nbins=5)
-    ax.yaxis.set_major_formatter(_percent)
-    legend(ax, handles, ["worst case", "on these rows", "best case"], loc="upper left")
+    handles += [
+        ax.axvline(far, color=colour, linewidth=1.5, linestyle="-.")
+        for far, colour in zip(marks.values(), cycle([BLUE, PINK]))
+    ]
+    if start:
+        _radius_axis(ax, radii)
+        ax.xaxis.set_minor_formatter(NullFormatter())
+    else:
+        ax.locator_params(axis="x", nbins=5)
+    ax.set(xlim=(start, limit), ylim=(0, min(1.25 * worst[-1], 1.02) or 1))
+    ax.yaxis.set_major_formatter(percent_tick)
+    labels = ["worst case", "on these rows", "best case", *(f"{name}, at least" for name in marks)]
+    legend(ax, handles, labels, loc="upper left")
     return ax
 
 
@@ -232,7 +251,7 @@ def plot_worst_case(case: WorstCase, ax: Axes | None = None) -> Axes:
     ax.axvline(0, ymax=0.82, color=INK, linewidth=0.9)
     ax.set_ylim(0, 1.3 * bottom.max())
     ax.grid(False, axis="x")
-    ax.yaxis.set_major_formatter(_percent)
+    ax.yaxis.set_major_formatter(percent_tick)
     legend(ax, list(bars.values()), list(bars), ncols=2, loc="upper center", framealpha=1)
     return ax
 
@@ -258,7 +277,7 @@ def plot_loss_cdf(losses: Losses, ax: Axes | None = None, *, weights: ArrayLike 
         for name, values in samples.items()
     }
     ax = prepare(ax, "log-loss of a row", _label("share with at most this loss", _unequal(weights)))
-    ax.yaxis.set_major_formatter(_percent)
+    ax.yaxis.set_major_formatter(percent_tick)
     ax.set(xlim=(0, x[-1]), ylim=(0, 1.02))
     return plot_lines(x, {name: shares[:POINTS] for name, shares in lines.items()}, ax)
 
@@ -270,49 +289,8 @@ def plot_cvar(losses: Losses, ax: Axes | None = None, *, weights: ArrayLike | No
     ax = plot_lines(
         x,
         lines,
-        prepare(ax, _label("worst share of the rows", _unequal(weights)), "their mean log-loss (CVaR)"),
+        prepare(ax, _label("worst share of the rows", _unequal(weights)), "their mean log-loss"),
     )
-    ax.xaxis.set_major_formatter(_percent)
+    ax.xaxis.set_major_formatter(percent_tick)
     ax.set(xlim=(0, 1), ylim=(0, None))
-    return ax
-
-
-def plot_calibration(
-    y: ArrayLike,
-    probabilities: ArrayLike,
-    ax: Axes | None = None,
-    *,
-    weights: ArrayLike | None = None,
-    positive: Any = None,
-    bins: int = 10,
-) -> Axes:
-    """The observed share of the positive class against its predicted probability, in bins of equal weight.
-
-    The bars are 95% Wilson intervals. ``positive`` is by default the label that sorts last.
-    """
-    chances = np.asarray(probabilities, dtype=np.float64)
-    if chances.ndim != 1 or not ((chances >= 0) & (chances <= 1)).all():
-        raise InputError(
-            "probabilities must be one number from 0 to 1 per row, as in predict_proba(X)[:, 1]."
-        )
-    shares = validation.weights(weights, len(chances))
-    classes = (False, True) if np.asarray(y).dtype == bool else None
-    hits = validation.labels(y, len(chances), positive, classes)[0] > 0
-    cuts = np.quantile(chances, np.arange(1, bins) / bins, method="inverted_cdf", weights=shares)
-    # No bin spans an empty stretch: its mean would be a probability that no row was given.
-    counts, edges = np.histogram(chances, 5, (0, 1))
-    index = np.searchsorted(np.union1d(cuts, edges[:-1][counts == 0]), chances)
-    sums = np.array([np.bincount(index, shares * values) for values in (1.0, chances, hits, shares)])
-    mass, predicted, observed, squares = sums[:, sums[0] > 0]
-    predicted, observed = predicted / mass, observed / mass
-    z2_per_row = 1.96**2 * squares / mass**2  # z squared over the bin's effective number of rows
-    centre = (observed + z2_per_row / 2) / (1 + z2_per_row)
-    half = np.sqrt(z2_per_row * np.abs(observed * (1 - observed)) + z2_per_row**2 / 4) / (1 + z2_per_row)
-    ax = prepare(ax, "predicted probability", _label("observed share", _unequal(weights)))
-    ax.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--")
-    ax.vlines(predicted, centre - half, centre + half, color=BLUE, alpha=0.35, linewidth=2.5)
-    ax.plot(predicted, observed, "o-", color=BLUE, markersize=5)
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(_percent)
     return ax

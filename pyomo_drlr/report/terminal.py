@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.results import STRESS_TEST
+from ..learning.intervals import MEANING
 from ..support.text import paragraph, printable, shortened, table
 from ..support.wording import DOWN, UP, counted, fixed, listed, option, percent, quoted
-from ..workflows import ball_phrases, coefficients, phrases
+from ..workflows import ball_phrases, coefficients, phrases, shift, validation_phrases
 from ..workflows.phrases import error_range, gap, performance, weighted
 
 if TYPE_CHECKING:
     from ..workflows.analysis.result import Analysis
+    from ..workflows.auditing import Audit
 
 TOP = 12
 LONGEST_NAME = 44
+LONGEST_CELL = 24
+DRIFTED_COLUMNS = 6
 
 
 def _paragraphs(messages: list[str]) -> list[str]:
@@ -52,6 +56,52 @@ def _data(analysis: Analysis) -> list[str]:
     return [f"Data: {analysis.source}", *table(rows, left=2)]
 
 
+def short_table(headings: list[str], rows: list[list[str]], left: int = 1) -> list[str]:
+    """A table whose cells may hold users' long names."""
+    lines = [
+        [shortened(cell, LONGEST_CELL if at else LONGEST_NAME) for at, cell in enumerate(row)]
+        for row in (headings, *rows)
+    ]
+    return table(lines, left=left)
+
+
+def validation_lines(result: Analysis | Audit, rows: str, by_weight: bool) -> list[str]:
+    """The title and lines of the validation, which is on these ``rows``."""
+    found = result.validation
+    headings, figures = validation_phrases.figures(found)
+    return [
+        f"Validation on {rows}{' (weighted)' * by_weight}: {validation_phrases.headline(found)}",
+        *table([headings, *figures], left=4),
+        *short_table(*validation_phrases.confusion(found)),
+        *paragraph(result.validation_basis),
+    ]
+
+
+def drift_lines(result: Analysis | Audit) -> list[str]:
+    """Which columns moved in the new rows, and how far those rows lie."""
+    if not (drift := result.drift):
+        return []
+    headings, rows = drift.table(DRIFTED_COLUMNS)
+    return [
+        *paragraph(drift.summary()),
+        *([*short_table(headings, rows, 2), *paragraph(drift.key)] if rows else []),
+        *paragraph(shift.reach(result.drifts, result.problem.radius)),
+        *paragraph(shift.LIMITS * (drift.unadapted is not None)),
+    ]
+
+
+def _validation(analysis: Analysis) -> list[str]:
+    rows = validation_phrases.ROWS[analysis.validation.source]
+    title, *lines = validation_lines(
+        analysis, rows, (analysis.test_performance or analysis.performance).weighted
+    )
+    return [title, *paragraph(phrases.decision(analysis.model.decision, analysis.problem.classes[1])), *lines]
+
+
+def _drift(analysis: Analysis) -> list[str]:
+    return ["Drift", *drift_lines(analysis)] if analysis.drift else []
+
+
 def _ball(analysis: Analysis) -> list[str]:
     problem, selection, settings = analysis.problem, analysis.selection, analysis.settings
     how = [phrases.RADIUS_ESTIMATED] * analysis.radius_estimated
@@ -63,14 +113,10 @@ def _ball(analysis: Analysis) -> list[str]:
             f" on {selection.rows:,} of the rows" if selection.rows < (problem.weights > 0).sum() else ""
         )
         did = f"chose {chosen}" if chosen else "scored this setting"
-        error = weighted("error rate", problem) + phrases.at_one_half(settings.decision)
         how.append(
             f"Cross-validation {did} ({selection.n_folds} folds{thinned}, "
-            f"{counted(selection.scores.size, 'candidate')}, native solver). On the rows held out, the "
-            f"{error} was {percent(selection.error)} and the "
-            f"{weighted('log-loss', problem)} {-selection.score:.4f}."
-            + " Both are a little optimistic, since those rows made the choice."
-            * bool(chosen)
+            f"{counted(selection.scores.size, 'candidate')}, native solver), with a held-out "
+            f"{weighted('log-loss', problem)} of {-selection.score:.4f}."
         )
     if settings.radius == "reliable":
         how.append("The radius is the smallest whose worst-case loss bounds the loss on new data.")
@@ -123,8 +169,7 @@ def _risk(analysis: Analysis) -> list[str]:
     kinds = [[name.lower(), *figures] for name, *figures in phrases.error_table(analysis)]
     advice = "" if analysis.guarantee else f"For that, add {option('confidence', 0.95)}."
     return [
-        f"{weighted('Error rate', analysis.problem)} (solver {risk.solver})",
-        *paragraph(phrases.decision(analysis.model.decision, analysis.problem.classes[1])),
+        f"{weighted('Error rate', analysis.problem)} on the training rows (solver {risk.solver})",
         *table(rows),
         *table([["", "these rows", "worst case"], *kinds]),
         *paragraph(
@@ -139,27 +184,25 @@ def _guarantee(analysis: Analysis) -> list[str]:
     if not (bounds := analysis.guarantee):
         return []
     rows = [
-        ["", "bound", "estimate", "calibrated radius"],
+        ["", "bound", "estimate"],
         [
             weighted("log-loss", analysis.problem),
             f"at most {fixed(bounds.max_loss, 4, UP)}",
             f"{bounds.held_out_loss:.4f}",
-            f"{bounds.loss_radius:.3g}",
         ],
         [
             weighted("error rate", analysis.problem),
             error_range(bounds.min_risk, bounds.max_risk),
             percent(bounds.held_out_risk),
-            f"{bounds.min_risk_radius:.3g} and {bounds.max_risk_radius:.3g}",
         ],
     ]
     basis = (
-        f"Calibrated on {bounds.refits} refits, for new rows from the same source as these. "
+        f"Judged from {bounds.refits} refits, for new rows from the same source as these. "
         "Each line has that confidence on its own. That is statistical evidence, not a theorem."
     )
     return [
         f"On new data, with {100 * bounds.confidence:g}% confidence",
-        *table(rows, left=4),
+        *table(rows, left=3),
         *_paragraphs([*analysis.remarks("guarantee"), basis]),
     ]
 
@@ -168,16 +211,14 @@ def _test(analysis: Analysis) -> list[str]:
     comparison, tested = analysis.comparison, analysis.test_performance
     if not (comparison and tested):
         return []
-    rows = [["", "radius", "kappa", "accuracy", "log-loss", "hinge", "AUC", "CVaR at 5%"]]
+    rows = [["", "radius", "kappa", "accuracy", "log-loss", "AUC", "worst 5%"]]
     for name, score in comparison.scores.items():
-        fit, measures = comparison.solutions[name], (score.log_loss, score.hinge, score.auc, score.cvar)
+        fit, measures = comparison.solutions[name], (score.log_loss, score.auc, score.cvar)
         ball = f"{fit.radius:g}", fit.ball.kappa_text if fit.radius else ""
         rows.append(
             [name, *ball, percent(score.ccr), *("none" if x is None else f"{x:.4f}" for x in measures)]
         )
-    key = "DRLR is this fit, LR is plain logistic regression, and RLR is regularised regression."
-    if comparison.solutions["RLR"].coef is comparison.solutions["DRLR"].coef:
-        key += " Here RLR and DRLR are the same classifier."
+    key = f"{phrases.comparison_key(analysis)} Worst 5% is the mean log-loss of the worst 5% of the rows."
     return [
         f"Test data: {counted(comparison.rows, 'row')}{', weighted' if tested.weighted else ''}",
         *table(rows),
@@ -188,25 +229,21 @@ def _test(analysis: Analysis) -> list[str]:
 
 def _coefficients(analysis: Analysis, top: int) -> list[str]:
     model, used = analysis.model, int(np.count_nonzero(analysis.model.coef))
-    effects = coefficients.effects(analysis.problem, model.coef)
-    digits = coefficients.digits_for(analysis.solution.gap)
-    shown = coefficients.coefficient_rows(model.encoding, model.coef, effects, min(top, used), digits)
-    rows = [[heading.lower() for heading in coefficients.headings(analysis.problem)]]
-    rows += [[shortened(name, LONGEST_NAME), *values] for name, *values in shown]
+    headings, rows = analysis.coefficient_table(min(top, used))
     if model.fit_intercept:
         intercept = model.encoding.in_file_units(model.coef, model.intercept)[1]
-        rows.append(["(intercept)", coefficients.significant(intercept, digits), "", ""])
+        shown = coefficients.significant(intercept, coefficients.digits_for(analysis.solution.gap))
+        rows.append(["(intercept)", shown, *[""] * (len(headings) - 2)])
     more = []
     if used > top:
         more.append(f"{used - top:,} more: see them with {option('top', used)}, or in {option('json')}.")
     if zeros := len(model.coef) - used:
         more.append(f"{counted(zeros, 'coefficient is', 'coefficients are')} exactly 0.")
-    if model.encoding.levels:
-        more.append(coefficients.CATEGORY_REMARK)
+    more += [coefficients.KEY, MEANING * bool(analysis.intervals)]
     title = (
         f"Coefficients for {quoted(model.schema.label.positive)}, in the file's units, most influential first"
     )
-    return [title, *table(rows), *paragraph(*more)]
+    return [title, *short_table([heading.lower() for heading in headings], rows), *paragraph(*more)]
 
 
 def _timing(analysis: Analysis) -> list[str]:
@@ -218,6 +255,7 @@ def _timing(analysis: Analysis) -> list[str]:
 
 def render(analysis: Analysis, top: int = TOP) -> str:
     """The whole report, with at most ``top`` coefficients."""
-    sections = (_data, _ball, _proof, _risk, _guarantee, _test, partial(_coefficients, top=top), _timing)
+    findings = (_validation, _drift, _ball, _proof, _risk, _guarantee, _test)
+    sections = (_data, *findings, partial(_coefficients, top=top), _timing)
     blocks = (section(analysis) for section in sections)
     return "\n\n".join("\n  ".join(map(printable, lines)) for lines in blocks if lines)

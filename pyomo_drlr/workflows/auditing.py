@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..core import keywords
@@ -21,17 +22,21 @@ from ..core.results import STRESS_TEST, RiskBounds, Stopwatch, Timing
 from ..core.risk_curve import RiskCurve
 from ..core.scenario import WorstCase
 from ..learning.evaluation import Scores, scores
+from ..learning.validation import Validation, validate
 from ..support import checks
 from ..support.display import Displayed, html_paragraph, html_table
 from ..support.errors import InputError
 from ..support.wording import UP, counted, json_value, names, number, option
 from ..tables.encoding.mapping import Encoding
+from ..tables.encoding.profile import Profile
 from ..tables.sample import Sample
-from . import attack_table, ball_phrases, phrases
+from . import attack_table, ball_phrases, phrases, segments, validation_phrases
 from .by_column import Columns, ball_facts, column_costs, kappa_by_class, stress_ball
-from .performance import Performance, accuracy
+from .drift_advice import reference_of
+from .performance import Performance, accuracy, is_weighted
 from .predictions import changed_decision
 from .saved_model import SavedModel, load_model
+from .shift import Drift, reach
 from .subjects import Subject, of_coefficients, of_estimator, of_saved
 
 _STATED_ONCE = ("radius", "threshold", "error_costs", "timing")  # at the top of the JSON
@@ -53,6 +58,9 @@ class Audit(Displayed):
             cost) and the log-loss most.
         aim: The curve of what ``worst_error`` raises.
         model, sample: The saved model and what it read, if a saved model was audited.
+        drift: How the rows differ from a saved model's training rows.
+        by: The scores of each segment of the rows, if they were asked for.
+        on_training_rows: Whether the rows are known to be those that the model was fitted to.
     """
 
     problem: Problem
@@ -71,6 +79,9 @@ class Audit(Displayed):
     notes: tuple[str, ...] = ()
     model: SavedModel | None = None
     sample: Sample | None = None
+    drift: Drift | None = None
+    by: pd.DataFrame | None = None
+    on_training_rows: bool = False
 
     def __repr__(self) -> str:
         return (
@@ -83,6 +94,23 @@ class Audit(Displayed):
     def performance(self) -> Performance:
         """The error rate on the rows as they are, with its baseline and each class's recall."""
         return Performance.of(self.problem, self.problem.margins(self.coef, self.intercept), self.decision)
+
+    @cached_property
+    def validation(self) -> Validation:
+        """The confusion matrix, AUC, curves and calibration on the rows as they are."""
+        log_odds = self.problem.margins(self.coef, self.intercept) * self.problem.y
+        source = "training" if self.on_training_rows else "test"
+        return validate(self.problem, log_odds, source=source, **self.decision.to_dict())
+
+    @property
+    def validation_basis(self) -> str:
+        if self.on_training_rows:
+            return validation_phrases.basis(self.validation)
+        return "If the model was fitted to some of these rows, the figures flatter it."
+
+    @property
+    def drifts(self) -> list[Drift]:
+        return [self.drift] if self.drift else []
 
     @cached_property
     def cost(self) -> RiskBounds | None:
@@ -124,6 +152,9 @@ class Audit(Displayed):
             "data": self.sample and self.sample.to_dict(),
             "scores": self.scores.to_dict(),
             "performance": self.performance.to_dict(),
+            "validation": self.validation.to_dict(),
+            "drift": self.drift and self.drift.to_dict(),
+            "by": None if self.by is None else segments.to_dict(self.by),
             "risk": {name: value for name, value in vars(self.risk).items() if name not in _STATED_ONCE},
             "expected_cost": self.cost and self.cost.to_dict(),
             "tipping_points": [
@@ -146,6 +177,8 @@ class Audit(Displayed):
             + html_paragraph(self.ball_text, phrases.bounds(self), STRESS_TEST)
             + html_paragraph(self.worst_error.describe(), self.worst_error.describe_moves())
             + html_table(rows, headings)
+            + html_paragraph(*(one.summary() for one in self.drifts), reach(self.drifts, self.problem.radius))
+            + ("" if self.by is None else html_table(*segments.table(self.by, len(self.by))[::-1]))
             + html_paragraph(*self.notes)
         )
 
@@ -192,6 +225,24 @@ def _encoding_of(encoder: Any) -> Encoding | None:
     return encoding if isinstance(encoding, Encoding) else None
 
 
+def _beside_training(result: Audit, model: SavedModel, features: Any) -> Audit:
+    """The audit with what the model's summary of its training rows says of these."""
+    if (reference := reference_of(model)) is None:
+        return result
+    problem, old = result.problem, reference.profile
+    same = reference.rows == problem.n_rows
+    if same:
+        new = Profile.of(features, model.encoding)
+        pairs = [(old.quantiles, new.quantiles), *((old.shares[key], new.shares[key]) for key in old.shares)]
+        same = all(
+            np.shape(one) == np.shape(other) and np.allclose(one, other, atol=0) for one, other in pairs
+        )
+    distance = reference.least_distance(features, problem.ball)
+    weighted = model.schema.weights is not None or is_weighted(problem)
+    drift = Drift("audit", problem.n_rows, reference.drift(features), distance, weighted)
+    return replace(result, drift=drift, on_training_rows=same)
+
+
 def _with_costs(
     problem: Problem, subject: Subject, costs: Any, frozen: Columns, whole: bool | None, norm: Any
 ) -> Problem:
@@ -233,6 +284,7 @@ def audit(
     exact_categories: bool | None = None,
     threshold: float | None = None,
     error_costs: Any = None,
+    by: ArrayLike | str | int | None = None,
     sample_weight: ArrayLike | str | None = None,
     intercept: float | None = None,
     positive: Any = None,
@@ -255,6 +307,7 @@ def audit(
             default. False gives the ball of a default fit, in which they move by fractions.
         threshold, error_costs: The probability above which a row is positive; or the costs of a false
             positive and of a false negative, which set it. By default they are the model's own.
+        by: A column of ``X``, or a value for each row, such as its site. Each value is scored apart.
         sample_weight: The rows' weights or, where ``X`` holds the labels, the name of a column of them.
             A saved model uses the weight column of its training by default.
         intercept, positive: For bare coefficients: the intercept, and the class of the positive scores.
@@ -299,10 +352,16 @@ def audit(
         problem = _with_costs(problem, subject, costs, frozen, exact_categories, norm).replace(
             categories=categories
         )
+        table = subject.table if saved else X
+        cells = None if by is None else segments.segment_cells(by, table, subject.labelled, problem.n_rows)
     decision = changed_decision(subject.decision, threshold, error_costs)
     result = examine(problem, coef, offset, decision, subject.encoder, errors, tol)
+    if saved:
+        with stopwatch.phase("drift"):
+            result = _beside_training(result, model, subject.features)
     return replace(
         result,
+        by=None if cells is None else segments.segment_scores(result, cells),
         timing=Timing({**stopwatch.timing(), **result.timing}),
         notes=tuple(subject.notes),
         model=model if saved else None,

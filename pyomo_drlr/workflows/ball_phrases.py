@@ -71,9 +71,10 @@ def costs(problem: Problem, encoding: Encoding) -> str:
     if problem.costs is not None and problem.costs.ndim == 2:
         return "Moves are priced by a matrix of costs."
     facts = ball_facts(problem, encoding)
-    frozen, others = facts["frozen"], [f"{quoted(name)} {cost:.3g}" for name, cost in facts["costs"].items()]
+    unusual = sorted(facts["costs"].items(), key=lambda item: -abs(math.log(item[1] or 1e-300)))
+    frozen, others = facts["frozen"], [f"{quoted(name)} {cost:.3g}" for name, cost in unusual]
     sentences = [f"The adversary cannot change {names(frozen)}."] * bool(frozen)
-    sentences += [f"Costs of a change, where 1 is usual: {listed(others)}."] * bool(others)
+    sentences += [f"Costs of a change, where 1 is usual: {listed(others, 5)}."] * bool(others)
     return " ".join(sentences)
 
 

@@ -3,28 +3,124 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.arrays import Vector
+from ..core.arrays import Indices, Vector
 from ..core.problem import Problem
 from ..learning.candidates import column_spreads
-from ..support.wording import number, rounded
-from ..tables.encoding.mapping import Encoding
+from ..support.wording import DOWN, UP, json_value, number, rounded
+from ..tables.encoding.mapping import Encoding, is_sparse
 from .phrases import weighted
+
+if TYPE_CHECKING:
+    from ..learning.intervals import Intervals
 
 DIGITS = 4
 # Even at a gap of 1e-10, a coefficient times its standard deviation can be 1e-5 off.
 FINEST_PLACE = 4
-CATEGORY_REMARK = (
-    "For a column with more than two categories, divide one category's odds ratio by another's to compare "
-    "the two."
+KEY = (
+    "A coefficient is per unit. An odds ratio is for the step beside it, or against another category: "
+    "above 1 the odds rise."
 )
+_ROWS_SEEN = 200  # enough to tell a column of whole numbers
 _LARGEST_EXPONENT = 700  # exp overflows soon after
 
 
-def headings(problem: Problem) -> list[str]:
-    return ["Feature", "Coefficient", "Odds ratio", f"Per {weighted('std. dev.', problem)}"]
+@dataclass(frozen=True, eq=False)
+class Contrasts:
+    """The change that each feature's odds ratio is for.
+
+    Attributes:
+        steps: In the file's units: a round number near the standard deviation, or 1 for a category.
+        references: For a category, the level that it is compared with; else None.
+        against: The feature of that level, or -1 if it has none.
+    """
+
+    encoding: Encoding
+    steps: Vector
+    references: list[str | None]
+    against: Indices
+
+    @classmethod
+    def of(cls, problem: Problem, encoding: Encoding) -> Contrasts:
+        """A category of several levels is compared with its commonest."""
+        spreads = column_spreads(problem, centred=True) * encoding.scale
+        spreads = np.where(spreads > 0, spreads, 1.0)
+        decades, rounds = 10.0 ** np.floor(np.log10(spreads)), np.array([1, 2, 5, 10])
+        steps = decades * rounds[np.searchsorted(np.sqrt(rounds[1:] * rounds[:-1]), spreads / decades)]
+        steps[_whole_numbers(problem, encoding) & (steps < 1)] = 1.0
+        references: list[str | None] = [None] * len(steps)
+        against = np.full(len(steps), -1)
+        for name, span in encoding.one_hot_blocks.items():
+            groups, commonest = encoding.levels[name].groups if name in encoding.levels else ["a value"], 0
+            if len(span) > 1:
+                commonest = int(np.argmax(encoding.fill[span]))
+                against[span] = span[commonest]
+            steps[span], references[span.start : span.stop] = 1.0, [groups[commonest]] * len(span)
+        return cls(encoding, steps, references, against)
+
+    def _differences(self, coef: Any) -> Any:
+        slopes = coef / self.encoding.scale
+        return slopes - np.where(self.against >= 0, slopes[..., self.against], 0.0)
+
+    def log_odds(self, coef: Vector) -> Vector:
+        return self._differences(coef) * self.steps
+
+    def effects(self, problem: Problem, coef: Vector) -> Vector:
+        """As ``effects``, but a level counts from its reference level."""
+        return effects(problem, self._differences(coef) * self.encoding.scale)
+
+    def ends(self, intervals: Intervals) -> Any:
+        """The low and the high end of each ``log_odds``."""
+        coef, samples = map(self._differences, (intervals.coef, intervals.samples))
+        apart = replace(intervals, coef=coef, samples=samples, constraints=None)
+        alone = np.array([intervals.low, intervals.high]) / self.encoding.scale
+        return np.where(self.against >= 0, [apart.low, apart.high], alone) * self.steps
+
+    def text(self, j: int) -> str:
+        if self.references[j] is None:
+            return f"+{number(self.steps[j])}"
+        return "reference" if self.against[j] == j else f"vs {self.references[j]}"
+
+    def to_dict(self, coef: Vector) -> dict[str, Any]:
+        """By feature, as strict JSON values."""
+        found = zip(_exp(self.log_odds(coef)), self.steps.tolist(), self.references, strict=True)
+        return {
+            name: {"odds_ratio": ratio, "step": rounded(step, 1), "reference": reference}
+            for name, (ratio, step, reference) in zip(self.encoding.feature_names, found, strict=True)
+        }
+
+    def with_intervals(self, intervals: Intervals) -> dict[str, Any]:
+        """The intervals in the file's units, each with that of its odds ratio, as strict JSON values."""
+        facts, contrasts = intervals.to_dict(), self.to_dict(intervals.coef).values()
+        parts = facts["coefficients"], self.encoding.scale.tolist(), contrasts, _exp(self.ends(intervals).T)
+        for line, scale, contrast, (low, high) in zip(*parts, strict=True):
+            line |= {key: line[key] / scale for key in ("coef", "low", "high")}
+            line |= contrast | {"odds_ratio_low": low, "odds_ratio_high": high}
+        return facts
+
+
+def _exp(log_odds: Any) -> Any:
+    with np.errstate(over="ignore"):
+        return json_value(np.exp(log_odds))
+
+
+def _whole_numbers(problem: Problem, encoding: Encoding) -> Any:
+    """Which features hold only whole numbers in the file, judged by rows spread over the table."""
+    rows = problem.X[:: max(problem.n_rows // _ROWS_SEEN, 1)]
+    if is_sparse(rows):  # its zeros are whole
+        cells = rows.tocoo()
+        columns, values = cells.col, cells.data
+    else:
+        columns, values = np.tile(np.arange(rows.shape[1]), len(rows)), rows.ravel()
+    values = values * encoding.scale[columns] + encoding.center[columns]
+    nearest = values.round()
+    whole = np.abs(values - nearest) <= 1e-9 * encoding.scale[columns]
+    whole |= np.isclose(values, encoding.fill[columns], atol=0)  # a gap
+    return np.bincount(columns, ~whole, problem.n_features) == 0
 
 
 def digits_for(gap: float | None) -> int:
@@ -54,16 +150,31 @@ def effects(problem: Problem, coef: Vector) -> Vector:
     return coef * column_spreads(problem, centred=True)
 
 
-def coefficient_rows(
-    encoding: Encoding, coef: Vector, effect: Vector, limit: int, digits: int = DIGITS
-) -> list[list[str]]:
-    """The most influential features, in the file's units. Coefficients of 0 come last."""
-    ranks = np.lexsort((coef == 0, -np.abs(effect)))[:limit]
-    slopes = encoding.coefficient_table(coef)["coefficient"].iloc[ranks]
+def _odds_range(low: float, high: float) -> str:
+    ends = np.exp(np.clip([low, high], -_LARGEST_EXPONENT, _LARGEST_EXPONENT))
+    return f"{number(ends[0], 3, DOWN)} to {number(ends[1], 3, UP)}"
+
+
+def table(
+    problem: Problem,
+    encoding: Encoding,
+    coef: Vector,
+    limit: int,
+    digits: int = DIGITS,
+    intervals: Intervals | None = None,
+) -> tuple[list[str], list[list[str]]]:
+    """The headings and rows of the most influential features, in the file's units. Those at 0 come last."""
+    contrasts = Contrasts.of(problem, encoding)
+    effect, own = contrasts.effects(problem, coef), effects(problem, coef)
+    log_odds, ends = contrasts.log_odds(coef), intervals and contrasts.ends(intervals)
     rows = []
-    for (name, slope), size in zip(slopes.items(), effect[ranks], strict=True):
-        known = min(digits, max(math.floor(math.log10(abs(size) or 1)) + 1 + FINEST_PLACE, 1))
-        rows.append(
-            [str(name), significant(slope, known), odds_ratio(slope, known), significant(size, min(known, 3))]
-        )
-    return rows
+    for j in np.lexsort((coef == 0, -np.abs(effect)))[:limit]:
+        known = min(digits, max(math.floor(math.log10(abs(own[j]) or 1)) + 1 + FINEST_PLACE, 1))
+        ratio = [odds_ratio(log_odds[j], min(known, 3)), contrasts.text(j)]
+        if ends is not None:
+            ratio.append("" if contrasts.against[j] == j else _odds_range(*ends[:, j]))
+        slope, size = significant(coef[j] / encoding.scale[j], known), significant(effect[j], min(known, 3))
+        rows.append([encoding.feature_names[j], slope, *ratio, size])
+    interval = [f"{100 * intervals.confidence:g}% interval"] if intervals else []
+    per_spread = f"Per {weighted('std. dev.', problem)}"
+    return ["Feature", "Coefficient", "Odds ratio", "For", *interval, per_spread], rows

@@ -24,5 +24,5 @@ def drift_advice(model: SavedModel, features: Any) -> str:
         return ""
     return (
         f"These rows have drifted from the training rows in {names(columns, 4)}. "
-        f"A fit with {option('adapt_to', 'FILE')} on them will probably predict better."
+        f"Unless the model was adapted to them, a fit with {option('adapt_to', 'FILE')} may predict better."
     )

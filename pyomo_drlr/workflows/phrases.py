@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..core.decision import Decision
 from ..core.results import PAPER_MACHINE, PAPER_ROWS, RiskBounds, Solution
 from ..support.wording import DOWN, UP, counted, number, option, percent, quoted, rounded
@@ -177,9 +179,23 @@ def error_table(result: Analysis | Audit) -> list[list[str]]:
     ]
 
 
-def at_one_half(of: Decision) -> str:
-    """The label of cross-validation's error rate, which knows no other threshold."""
-    return "" if of.threshold == Decision().threshold else " at a threshold of 0.5"
+def comparison_key(analysis: Analysis) -> str:
+    """What the compared fits are, and why two of them are the same if they are."""
+    assert analysis.comparison is not None and analysis.test is not None
+    fits, test = analysis.comparison.solutions, analysis.test
+    key = "DRLR is this fit, LR is plain logistic regression, and RLR is regularised regression."
+    if fits["RLR"].coef is fits["DRLR"].coef:
+        key += " RLR and DRLR are the same classifier here: they differ only in label flips, and it has none."
+    elif not fits["DRLR"].radius:
+        key += " LR and DRLR are the same problem here, since the radius is 0."
+    elif not (fits["RLR"].coef.any() or fits["DRLR"].coef.any()):
+        key += " RLR and DRLR both ignore the features here: at their radii, every coefficient is 0."
+    elif np.allclose(fits["RLR"].coef, fits["DRLR"].coef, rtol=1e-3, atol=1e-4):
+        key += " RLR and DRLR all but agree here, since label flips hardly pay at this kappa."
+    if analysis.drift and (before := analysis.drift.unadapted):
+        loss = test.weights @ test.loss(test.margins(before.coef, before.intercept))
+        key += f" Both RLR and DRLR are adapted. Without adapting, this fit's log-loss would be {loss:.4f}."
+    return key
 
 
 def bounds(audit: Audit, fit: Analysis | None = None) -> str:
@@ -203,7 +219,7 @@ def bound_remark(check: BoundCheck, analysis: Analysis) -> str:
     bound = (
         f"the {'worst' if side == 'above' else 'best'} case in the ball"
         if in_ball
-        else "the calibrated bound"
+        else "the bound for new data"
     )
     figure = f"{weighted(name, analysis.test)}, {write(check.observed)}, is {side} {bound}, {limit},"
     if check.verdict == "within_noise":

@@ -17,8 +17,9 @@ from ..core.results import Solution
 from ..core.scenario import Units
 from ..support.errors import InputError
 from ..support.wording import listed, option
-from ..tables.reading.table import Table, find_columns
+from ..tables.reading.table import Table, find_columns, match_names
 from ..tables.sample import Sample, later_weights, read_sample
+from ..tables.schema import Schema
 from .pipelines import by_name, decision_of, thresholded
 from .saved_model import SavedModel
 
@@ -30,7 +31,11 @@ NOT_LOG_ODDS = (
 
 @dataclass(frozen=True)
 class Subject:
-    """A classifier of any kind, and the rows in the form that its coefficients apply to."""
+    """A classifier of any kind, and the rows in the form that its coefficients apply to.
+
+    For a saved model, ``table`` is all that was read, ``labelled`` indexes its rows that have a label, and
+    ``features`` are their columns before encoding.
+    """
 
     X: Any
     y: Any
@@ -44,11 +49,20 @@ class Subject:
     notes: list[str] = field(default_factory=list)
     weights: Any = None
     decision: Decision = field(default_factory=Decision)
+    table: Any = None
+    labelled: Any = field(default_factory=lambda: slice(None))
+    features: Any = None
+
+
+def labelled(table: Table, schema: Schema) -> Any:
+    """Which rows of a table ``read_sample`` has kept."""
+    (position,) = match_names([schema.label.column], table.frame.columns.tolist())
+    return ~np.isnan(schema.label.signs(table.frame.iloc[:, position]))
 
 
 def of_saved(model: SavedModel, X: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> Subject:
     """A saved model. Unless ``weights`` are given, the column that weighted its training rows applies."""
-    sample, schema = None, model.schema
+    sample, schema, rows = None, model.schema, slice(None)
     if isinstance(X, str | os.PathLike | Table) or (y is None and isinstance(X, pd.DataFrame)):
         X = schema.read(X, model.encoding, **options)
     frame = X.frame if isinstance(X, Table) else X
@@ -62,7 +76,7 @@ def of_saved(model: SavedModel, X: Any, y: Any, weights: Any, options: Mapping[s
     if y is None:
         if not isinstance(X, Table):
             raise InputError("Give the labels as y, or give a file or data frame that has the label column.")
-        sample = read_sample(X, schema, model.encoding, model.profile)
+        sample, rows = read_sample(X, schema, model.encoding, model.profile), labelled(X, schema)
         X, y, found, notes = sample.X, sample.y, sample.weights, list(sample.notes)
     else:
         X = model.features(X)
@@ -84,6 +98,9 @@ def of_saved(model: SavedModel, X: Any, y: Any, weights: Any, options: Mapping[s
         notes,
         found if weights is None else weights,
         model.decision,
+        frame,
+        rows,
+        X,
     )
 
 

@@ -10,15 +10,18 @@ from ...core.problem import Problem
 from ...core.results import RiskBounds, Solution, Timing
 from ...learning.evaluation import Comparison
 from ...learning.guarantees import Guarantee
+from ...learning.intervals import Intervals
 from ...learning.selection import Selection
+from ...learning.validation import Validation
 from ...support.display import LISTED, Displayed, html_paragraph, html_table
 from ...support.wording import UP, json_value, number
 from ...tables.sample import Sample
-from .. import ball_phrases, coefficients, phrases
+from .. import ball_phrases, coefficients, phrases, validation_phrases
 from ..auditing import Audit, examine
 from ..by_column import ball_facts, signed_features, stress_ball
 from ..performance import BoundCheck, Estimate, Performance, decided_rightly, effective_rows
 from ..saved_model import SavedModel
+from ..shift import Drift, reach
 from .fitting import SolveTime
 from .settings import Settings
 
@@ -34,7 +37,11 @@ class Analysis(Displayed):
         problem: The encoded sample, in the ball that was used. ``solution`` is in its units.
         risk, cost: The bounds in that ball of the error rate and, if errors have costs, of the cost per row.
         selection: The cross-validation, if it chose the radius or kappa.
-        guarantee: The calibrated bounds, if a confidence was given.
+        guarantee, intervals: With a confidence: the bounds for new data, and the intervals of the
+            coefficients of ``solution``.
+        validation: On the test rows if there are any, and else out of fold. Its ``source`` says which.
+        drift: How the rows to adapt to, or else the test rows, differ from the training rows.
+        test_drift: How the test rows do.
         test, comparison: The encoded test rows, and the scores of LR, RLR and DRLR on them, if there are any.
         path: Fits at other radii and the same kappa, if they were asked for and are cheap.
         solve_times: The seconds of each of the paper's problems that was solved.
@@ -52,6 +59,10 @@ class Analysis(Displayed):
     cost: RiskBounds | None
     selection: Selection | None
     guarantee: Guarantee | None
+    intervals: Intervals | None
+    validation: Validation
+    drift: Drift | None
+    test_drift: Drift | None
     test: Problem | None
     comparison: Comparison | None
     path: tuple[Solution, ...]
@@ -79,7 +90,23 @@ class Analysis(Displayed):
         model = self.model
         problem = self.problem.with_ball(stress_ball(self.problem, model.encoding, {}))
         result = examine(problem, model.coef, model.intercept, model.decision, model.encoding)
-        return replace(result, model=model, sample=self.sample)
+        return replace(result, model=model, sample=self.sample, on_training_rows=True)
+
+    @property
+    def drifts(self) -> list[Drift]:
+        """One for each table of new rows."""
+        return list(dict.fromkeys(filter(None, [self.drift, self.test_drift])))
+
+    @property
+    def validation_basis(self) -> str:
+        unseen = self.drift and self.drift.unadapted and self.test is None
+        return validation_phrases.basis(self.validation, self.selection is not None) + (
+            " They are not for the new rows, which have drifted." * bool(unseen)
+        )
+
+    def coefficient_table(self, limit: int) -> tuple[list[str], list[list[str]]]:
+        digits, model = coefficients.digits_for(self.solution.gap), self.model
+        return coefficients.table(self.problem, model.encoding, model.coef, limit, digits, self.intervals)
 
     @property
     def ball_text(self) -> str:
@@ -155,7 +182,11 @@ class Analysis(Displayed):
         del fit["coef"], fit["model_objective"], fit["model_bound"]
         slopes, intercept = self.model.encoding.in_file_units(self.model.coef, self.model.intercept)
         odds = self.model.coefficients["odds_ratio"].tolist()
+        contrasts = coefficients.Contrasts.of(self.problem, self.model.encoding)
         optional = {
+            "validation": self.validation,
+            "drift": self.drift,
+            "test_drift": self.test_drift,
             "expected_cost": self.cost,
             "performance": self.performance,
             "selection": self.selection,
@@ -178,6 +209,8 @@ class Analysis(Displayed):
             "intercept": intercept,
             "coefficients": slopes,
             "odds_ratios": dict(zip(slopes, map(json_value, odds), strict=True)),
+            "contrasts": contrasts.to_dict(self.model.coef),
+            "intervals": self.intervals and contrasts.with_intervals(self.intervals),
             "risk": self.risk.to_dict(),
             **{name: part and part.to_dict() for name, part in optional.items()},
             "bound_checks": [asdict(check) for check in self.bound_checks],
@@ -191,14 +224,11 @@ class Analysis(Displayed):
 
     def _html(self) -> str:
         model, problem, rest = self.model, self.problem, self.problem.n_features - LISTED
-        effects, digits = (
-            coefficients.effects(problem, model.coef),
-            coefficients.digits_for(self.solution.gap),
-        )
-        largest = coefficients.coefficient_rows(model.encoding, model.coef, effects, LISTED, digits)
+        headings, largest = self.coefficient_table(LISTED)
         training = [phrases.performance(self.performance, "the training rows"), *self.training_warnings]
         test = [phrases.performance(self.test_performance, "the test rows")] if self.test_performance else []
         parts = [
+            (self.validation, self.test or problem, [self.validation_basis]),
             (self.solution, problem, self.remarks("ball", "log_loss")),
             (self.risk, problem, [*training, *self.remarks("ball", "error")]),
             (self.cost, problem, [phrases.constant_cost(self.performance)]),
@@ -208,7 +238,8 @@ class Analysis(Displayed):
         return (
             html_paragraph(f"Read {self.sample.summary()}.", *self.notes, phrases.kappa_remark(self))
             + html_paragraph(self.ball_text, phrases.decision(model.decision, model.classes[1]))
-            + html_table(largest, coefficients.headings(problem))
+            + html_paragraph(*(one.summary() for one in self.drifts), reach(self.drifts, problem.radius))
+            + html_table(largest, headings)
             + html_paragraph(f"And {rest:,} more, in model.coefficients." if rest > 0 else "")
             + "".join(
                 part._repr_html_() + html_paragraph(phrases.weights_remark(rows), *remarks)

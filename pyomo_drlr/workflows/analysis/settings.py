@@ -44,11 +44,14 @@ class Settings:
         increasing, decreasing: Columns with which the probability may only rise, or only fall.
         threshold, error_costs: The probability above which a row is positive; or the costs of a false
             positive and of a false negative, which set it. Neither changes the fit.
+        adapt_to: Rows that the model will score, in any form that ``data`` takes. The fit leans less on the
+            columns that have drifted in them. Their labels, if they have any, are not read.
         solver, risk_solver: None is IPOPT and HiGHS, or native where the problem is large.
         solver_options, tee, tol, time_limit: For the final fit. Resampling uses the native solver.
         paper: Take the paper's setting wherever no other is given, and time (2) and (3) as well.
         solution: Another solver's .sol file for the export of this same analysis, in place of the final fit.
-        confidence: The probability at which to calibrate bounds for new data.
+        confidence: The probability at which to give bounds for new data, and intervals for the coefficients.
+        out_of_fold: Without test rows, whether to validate by refits, or only on the training rows.
         with_path: Whether to fit the coefficient path as well, which the HTML report draws.
         with_model: Whether a Pyomo model will be built later. If none fits in memory, that is said at once.
     """
@@ -72,6 +75,7 @@ class Settings:
     decreasing: Sequence[str | int] = ()
     threshold: float | None = None
     error_costs: tuple[float, float] | None = None
+    adapt_to: Any = field(default=None, repr=False, compare=False)
     fit_intercept: bool = True
     solver: Any = None
     risk_solver: Any = None
@@ -82,6 +86,7 @@ class Settings:
     paper: bool = False
     solution: StrPath | None = None
     confidence: float | None = None
+    out_of_fold: bool = True
     folds: int = 5
     seed: int = 0
     n_jobs: int | None = None
@@ -118,6 +123,12 @@ class Settings:
             check_confidence(self.confidence)
         elif self.radius == "reliable":
             raise InputError(f"A reliable radius needs a confidence, such as {option('confidence', 0.95)}.")
+
+    @property
+    def judging(self) -> dict[str, Any]:
+        """The keywords of ``validate`` that say how to judge the scores."""
+        level = {} if self.confidence is None else {"confidence": self.confidence}
+        return {**self.decision.to_dict(), **level}
 
     @property
     def cross_validated(self) -> list[str]:

@@ -14,18 +14,23 @@ import numpy as np
 from ...core.problem import Problem
 from ...core.results import Solution, Stopwatch
 from ...formulations.size import nonzeros
+from ...learning.adaptation import adapted, least_distance
 from ...learning.candidates import default_radii
 from ...learning.evaluation import Comparison, compare
 from ...learning.guarantees import guarantee
+from ...learning.intervals import coefficient_intervals
 from ...learning.selection import Selection, fit_path
+from ...learning.validation import validate
 from ...solvers.risk import risk_bounds
-from ...support.errors import InputError
+from ...support.errors import InputError, SolveError
 from ...support.wording import option
-from ..performance import accuracy
+from ...tables.drift import Reference
+from ..performance import accuracy, is_weighted
 from ..saved_model import SavedModel
+from ..shift import Drift, adaptation_table
 from .fitting import SolveTime, final_fit, time_special_cases
 from .result import Analysis
-from .rows import column_rules, held_out_rows, training_problem, training_rows
+from .rows import column_rules, errors_in, held_out_rows, training_problem, training_rows, unlabelled_rows
 from .settings import Settings
 from .solvers import choose_solvers, try_solvers
 from .tuning import Tuner
@@ -48,6 +53,17 @@ def _compare(
     return replace(found, solutions={**found.solutions, "DRLR": solution}, scores=scores)
 
 
+def _drift(source: str, X_new: Any, reference: Reference, problem: Problem, solution: Solution) -> Drift:
+    distance = least_distance(problem, reference.encoding.transform(X_new), solution.coef)
+    return Drift(source, X_new.shape[0], reference.drift(X_new), distance)
+
+
+def _with_adaptation(drift: Drift, before: Problem, after: Problem, fit: Solution, encoding: Any) -> Drift:
+    (unadapted,) = fit_path(before, [before.radius], excused=SolveError)
+    changes = adaptation_table(before, after, unadapted, fit, encoding)
+    return replace(drift, columns=drift.columns.join(changes), unadapted=unadapted)
+
+
 def _path(problem: Problem) -> tuple[Solution, ...]:
     if nonzeros(problem) > PATH_NONZEROS or min(problem.X.shape) > PATH_RANK:
         return ()
@@ -65,7 +81,7 @@ def analyse(
         data: A path, a ``Table`` or a data frame, with the label among its columns.
         test: Held-out rows in any of those forms, on which to score LR, RLR and DRLR.
         notify: Is given each note on the data as soon as it is known, ahead of the long work.
-        options: The fields of ``Settings``, such as ``target``, ``radius`` and ``solver``.
+        options: The fields of ``Settings``, such as ``target``, ``radius`` and ``adapt_to``.
     """
     settings, stopwatch = Settings.of(options), Stopwatch()
     notes: list[str] = []
@@ -92,20 +108,26 @@ def analyse(
             f"At this size the default solver is native. {option('solver', 'ipopt')} solves the Pyomo model, "
             "more slowly."
         )
-    held_out = None
+    held_out, new_rows = None, None
     if test is not None:
-        with stopwatch.phase("read"):
-            try:
-                test_rows = held_out_rows(test, sample, encoding, settings)
-                held_out = problem.with_sample(
-                    encoding.transform(test_rows.X), test_rows.y, test_rows.weights
-                )
-            except InputError as error:
-                raise InputError(f"In the test data: {error}") from None
+        with stopwatch.phase("read"), errors_in("test data"):
+            test_rows = held_out_rows(test, sample, encoding, settings)
+            held_out = problem.with_sample(encoding.transform(test_rows.X), test_rows.y, test_rows.weights)
         tell(f"Test data: {note}" for note in test_rows.notes)
+    if settings.adapt_to is not None:
+        with stopwatch.phase("read"), errors_in("rows to adapt to"):
+            new_rows, remarks = unlabelled_rows(sample, encoding, settings)
+            encoded = encoding.transform(new_rows)
+        tell(f"New rows: {note}" for note in remarks)
 
     tuner = Tuner(sample, rules, settings, tell)
-    problem, selection = tuner.choose_ball(problem, stopwatch)
+    chosen, selection = tuner.choose_ball(problem, stopwatch)
+    problem = chosen
+    if new_rows is not None:
+        with stopwatch.phase("drift"):
+            problem = adapted(chosen, encoded)
+    changed = problem is not chosen
+    problem = tuner.with_finite_kappa(problem, stopwatch)
     solution = final_fit(problem, solver, settings, stopwatch, tell)
     if settings.radius == "cv" and not solution.coef.any():
         held = "" if sample.groups is None else " for unseen groups"
@@ -134,7 +156,7 @@ def analyse(
         times.append(SolveTime.of(solution))
     times.append(SolveTime("(10)", risk.solver, risk.timing.total, "optimal"))
 
-    bounds, comparison = None, None
+    bounds = intervals = comparison = drift = test_drift = None
     path: tuple[Solution, ...] = ()
     if settings.confidence is not None:
         if solution.radius > 0 and not solution.optimal:
@@ -147,9 +169,32 @@ def analyse(
                 threshold=decision.threshold,
                 **tuner.resampling,
             )
+        if solution.optimal:
+            with stopwatch.phase("intervals"):
+                intervals = coefficient_intervals(
+                    problem, settings.confidence, solution=solution, **tuner.resampling
+                )
     if held_out is not None:
         with stopwatch.phase("test"):
             comparison = _compare(solution, problem, held_out, tuner, selection)
+            log_odds = comparison.margins["DRLR"] * held_out.y
+            validation = validate(held_out, log_odds, groups=test_rows.groups, **settings.judging)
+    else:
+        with stopwatch.phase("validate"):
+            log_odds = problem.margins(solution.coef, solution.intercept) * problem.y
+            refitted = tuner.out_of_fold(problem, changed) if settings.out_of_fold else None
+            validation = refitted or validate(
+                problem, log_odds, source="training", groups=sample.groups, **settings.judging
+            )
+    if held_out is not None or new_rows is not None:
+        with stopwatch.phase("drift"):
+            reference = Reference.of(sample.X, encoding)
+            if held_out is not None:
+                test_drift = _drift("test", test_rows.X, reference, problem, solution)
+                drift = test_drift = replace(test_drift, ignores_weights=is_weighted(held_out))
+            if new_rows is not None:
+                drift = _drift("adapt_to", new_rows, reference, problem, solution)
+                drift = _with_adaptation(drift, chosen, problem, solution, encoding) if changed else drift
     if settings.with_path:
         with stopwatch.phase("path"):
             path = _path(problem)
@@ -171,6 +216,10 @@ def analyse(
         cost=cost,
         selection=selection,
         guarantee=bounds,
+        intervals=intervals,
+        validation=validation,
+        drift=drift,
+        test_drift=test_drift,
         test=held_out,
         comparison=comparison,
         path=path,

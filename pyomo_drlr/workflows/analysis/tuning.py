@@ -1,4 +1,4 @@
-"""The resampling of an analysis: choosing the radius and kappa, and RLR's radius beside them."""
+"""The resampling of an analysis: choosing the radius and kappa, RLR's radius, and validation out of fold."""
 
 from __future__ import annotations
 
@@ -10,12 +10,18 @@ from typing import Any
 from ...core.problem import Problem
 from ...core.results import Stopwatch
 from ...learning.evaluation import tuned_rlr_radius
+from ...learning.folds import TooFewRowsError
 from ...learning.guarantees import reliable_radius
 from ...learning.selection import Selection, select
+from ...learning.validation import Validation, validate
+from ...support.errors import InputError, SolveError
 from ...tables.sample import Sample
 from ..by_column import ColumnRules, kappa_by_class
 from .fitting import Tell, kappa_without_flips
 from .settings import Settings
+
+# With this many rows, and rows per feature, half of them fit as well as all. Two folds then cost one fit.
+AMPLE_ROWS, AMPLE_ROWS_PER_FEATURE = 100_000, 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +70,34 @@ class Tuner:
         if radius == "reliable" and settings.confidence:
             with stopwatch.phase("calibrate"):
                 radius = reliable_radius(problem, confidence=settings.confidence, **self.resampling)
-        problem = problem.replace(radius=radius)
-        if settings.kappa == "cv" and kappa == math.inf:
-            with stopwatch.phase("cross-validate"):
-                problem = problem.replace(kappa=kappa_without_flips(problem))
-        return problem, selection
+        return problem.replace(radius=radius), selection
+
+    def with_finite_kappa(self, problem: Problem, stopwatch: Stopwatch) -> Problem:
+        """The problem as (7), if cross-validation ruled out flips. That kappa depends on the costs."""
+        if self.settings.kappa != "cv" or problem.ball.allows_flips:
+            return problem
+        with stopwatch.phase("cross-validate"):
+            return problem.replace(kappa=kappa_without_flips(problem))
+
+    def out_of_fold(self, problem: Problem, adapted: bool) -> Validation | None:
+        """The validation by refits, if the rows allow one. Adapted costs follow the features' names."""
+        sample, settings = self.sample, self.settings
+        ample = problem.n_rows >= max(AMPLE_ROWS, AMPLE_ROWS_PER_FEATURE * problem.n_features)
+        try:
+            return validate(
+                problem,
+                cv=2 if ample else settings.folds,
+                preprocessor=sample.encoder(settings.scale, settings.fit_intercept),
+                raw=sample.X,
+                fold_settings=self.rules.keywords if self.rules and not adapted else None,
+                **settings.judging,
+                **self.resampling,
+            )
+        except (InputError, SolveError) as error:  # the fit stands without it
+            unit = "rows" if sample.groups is None else "groups"
+            cause = f"A class is in too few {unit}." if isinstance(error, TooFewRowsError) else error
+            self.tell([f"The fit cannot be validated on rows held out. {cause}"])
+            return None
 
     def baseline_radius(self, problem: Problem, known: Selection | None) -> float:
         """RLR's radius, from the cross-validation that was run already if that covers it."""
