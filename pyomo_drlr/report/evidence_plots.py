@@ -87,7 +87,7 @@ def plot_calibration(
     ax.plot(predicted, observed, "o-", color=BLUE, markersize=5, clip_on=False)
     if is_imbalanced(found):
         scale = (lambda share: np.arcsin(np.sqrt(np.clip(share, 0, 1))), lambda angle: np.sin(angle) ** 2)
-        ticks = np.array([0, 0.03, 0.1, 0.25, 0.5, 0.75, 1])
+        ticks = np.array([0, 0.03, 0.15, 0.4, 0.7, 1])
         ax.set(xlim=(0, 1), ylim=(0, 1))
         for set_scale, axis in ((ax.set_xscale, ax.xaxis), (ax.set_yscale, ax.yaxis)):
             set_scale("function", functions=scale)

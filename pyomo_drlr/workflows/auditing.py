@@ -106,7 +106,7 @@ class Audit(Displayed):
     def validation_basis(self) -> str:
         if self.on_training_rows:
             return validation_phrases.basis(self.validation)
-        return "If the model was fitted to some of these rows, the figures flatter it."
+        return "If the model was fitted to some of the audited rows, the figures flatter it."
 
     @property
     def drifts(self) -> list[Drift]:

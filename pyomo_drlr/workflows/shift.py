@@ -46,15 +46,12 @@ class Drift:
 
     @property
     def drifted(self) -> list[str]:
-        return self.columns.index[self.columns["drifted"]].tolist()
+        return self.notable.index.tolist()
 
     @property
     def notable(self) -> pd.DataFrame:
-        """The columns that drifted, the furthest first or, after adapting, the most changed in influence."""
-        moved = self.columns[self.columns["drifted"]]
-        if self.unadapted is None:
-            return moved
-        return moved.iloc[np.argsort((moved.influence - moved.influence_before).to_numpy(), kind="stable")]
+        """The columns that drifted, the furthest first."""
+        return self.columns[self.columns["drifted"]]
 
     def to_dict(self) -> dict[str, Any]:
         """The comparison as strict JSON values."""

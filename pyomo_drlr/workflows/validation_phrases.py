@@ -41,7 +41,7 @@ def basis(of: Validation, tuned: bool = False) -> str:
     if of.source == "training":
         return "These are the rows that the model was fitted to, so the figures flatter it."
     if of.source == "test":
-        return f"These figures are for {counted(of.rows, 'row')} apart from the fit."
+        return f"These figures are for {counted(of.rows, 'test row')}."
     return f"Out of fold: each row was scored by one of {of.folds} refits that had not seen it." + (
         " The same rows chose the settings, which flatters the figures a little." * tuned
     )

@@ -94,8 +94,9 @@ class Analysis(Displayed):
 
     @property
     def drifts(self) -> list[Drift]:
-        """One for each table of new rows."""
-        return list(dict.fromkeys(filter(None, [self.drift, self.test_drift])))
+        """One for each table of new rows. The test rows may be those that the fit was adapted to."""
+        found = filter(None, [self.test_drift, self.drift])
+        return list({(one.rows, one.distance): one for one in found}.values())
 
     @property
     def validation_basis(self) -> str:
