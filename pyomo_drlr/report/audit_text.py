@@ -21,11 +21,11 @@ LISTED_SEGMENTS = 40
 def _rows(audit: Audit) -> Iterator[list[str]]:
     if audit.sample is not None:
         yield paragraph(f"Read {audit.sample.summary()}.")
-    yield validation_lines(audit, "these rows", audit.performance.weighted)
+    yield validation_lines(audit, audit.rows_name, audit.performance.weighted)
     rule = phrases.decision(audit.decision, audit.problem.classes[1])
     yield paragraph(rule, phrases.performance(audit.performance))
     yield from map(paragraph, audit.warnings)
-    if audit.drift and not audit.on_training_rows:
+    if audit.drift:
         yield drift_lines(audit)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -62,7 +62,7 @@ def _validation_of(y: Any, probabilities: Any, weights: ArrayLike | None, positi
     classes = (False, True) if np.asarray(y).dtype == bool else None
     rows = np.arange(len(chances))[:, None]  # distinct, so that none counts as a copy of another
     problem = Problem(rows, y, sample_weight=weights, positive=positive, classes=classes)
-    return validate(problem, logit(chances.clip(1e-15, 1 - 1e-15)))
+    return cast("Validation", validate(problem, logit(chances.clip(1e-15, 1 - 1e-15))))
 
 
 def plot_calibration(
@@ -103,7 +103,7 @@ def plot_drift(drift: Drift, ax: Axes | None = None) -> Axes:
     ax = prepare(ax, "distance, in standard deviations")
     ax.barh(range(len(shown)), moved, 0.7, color=np.where(shown["drifted"], ORANGE, "#c3cad2").tolist())
     ax.plot(sampling, range(len(shown)), "|", color=INK, markersize=11)
-    name_bars(ax, shown.index)
+    name_bars(ax, shown.index.tolist())
     handles = [Patch(color=ORANGE), Line2D([], [], color=INK, marker="|", linestyle="")]
     legend(ax, handles, ["drifted", "sampling alone"], **_ABOVE)
     return ax
@@ -115,6 +115,6 @@ def plot_adaptation(drift: Drift, ax: Axes | None = None) -> Axes:
     ax, places = prepare(ax, "influence: log-odds per standard deviation"), np.arange(len(shown))
     before = ax.barh(places - 0.2, shown["influence_before"], 0.38, color="#c3cad2")
     after = ax.barh(places + 0.2, shown["influence"], 0.38, color=BLUE)
-    name_bars(ax, shown.index)
+    name_bars(ax, shown.index.tolist())
     legend(ax, [before, after], ["without adapting", "this fit"], **_ABOVE)
     return ax

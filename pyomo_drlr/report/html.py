@@ -125,7 +125,7 @@ def _step_rows(case: WorstCase) -> list[list[str]]:
 
 
 def _score_rows(audit: Audit, analysis: Analysis | None) -> list[list[str]]:
-    entries = [("Training rows" if analysis else "These rows", audit.scores, audit.performance)]
+    entries = [("Training rows" if audit.on_training_rows else "These rows", audit.scores, audit.performance)]
     if analysis and analysis.comparison and analysis.test_performance:
         tested = reversed(analysis.comparison.scores.items())
         entries += [(f"Test rows, {name}", scores, analysis.test_performance) for name, scores in tested]
@@ -187,7 +187,7 @@ def render(result: Analysis | Audit, source: str | None = None) -> str:
         main=result,
         SECTIONS={name: link for name, link in SECTIONS.items() if name != "drift" or result.drift},
         validation=result.validation,
-        validated=validation_phrases.ROWS[result.validation.source] if analysis else "these rows",
+        validated=validation_phrases.ROWS[result.validation.source] if analysis else audit.rows_name,
         two_balls=result.problem.ball != problem.ball and problem.radius > 0,
         source=source,
         notes=result.notes,

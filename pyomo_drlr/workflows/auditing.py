@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -58,7 +58,7 @@ class Audit(Displayed):
             cost) and the log-loss most.
         aim: The curve of what ``worst_error`` raises.
         model, sample: The saved model and what it read, if a saved model was audited.
-        drift: How the rows differ from a saved model's training rows.
+        drift: How the rows differ from a saved model's training rows, unless they are those.
         by: The scores of each segment of the rows, if they were asked for.
         on_training_rows: Whether the rows are known to be those that the model was fitted to.
     """
@@ -100,7 +100,11 @@ class Audit(Displayed):
         """The confusion matrix, AUC, curves and calibration on the rows as they are."""
         log_odds = self.problem.margins(self.coef, self.intercept) * self.problem.y
         source = "training" if self.on_training_rows else "test"
-        return validate(self.problem, log_odds, source=source, **self.decision.to_dict())
+        return cast("Validation", validate(self.problem, log_odds, source=source, **self.decision.to_dict()))
+
+    @property
+    def rows_name(self) -> str:
+        return "the training rows" if self.on_training_rows else "these rows"
 
     @property
     def validation_basis(self) -> str:
@@ -237,10 +241,12 @@ def _beside_training(result: Audit, model: SavedModel, features: Any) -> Audit:
         same = all(
             np.shape(one) == np.shape(other) and np.allclose(one, other, atol=0) for one, other in pairs
         )
+    if same:
+        return replace(result, on_training_rows=True)
     distance = reference.least_distance(features, problem.ball)
     weighted = model.schema.weights is not None or is_weighted(problem)
     drift = Drift("audit", problem.n_rows, reference.drift(features), distance, weighted)
-    return replace(result, drift=drift, on_training_rows=same)
+    return replace(result, drift=drift)
 
 
 def _with_costs(

@@ -22,8 +22,8 @@ DIGITS = 4
 # Even at a gap of 1e-10, a coefficient times its standard deviation can be 1e-5 off.
 FINEST_PLACE = 4
 KEY = (
-    "A coefficient is per unit. An odds ratio is for the step beside it, or against another category: "
-    "above 1 the odds rise."
+    "A coefficient is per unit. An odds ratio is for the step beside it, or against another category, "
+    "whose own coefficient is taken off first."
 )
 _ROWS_SEEN = 200  # enough to tell a column of whole numbers
 _LARGEST_EXPONENT = 700  # exp overflows soon after
@@ -166,7 +166,7 @@ def table(
     """The headings and rows of the most influential features, in the file's units. Those at 0 come last."""
     contrasts = Contrasts.of(problem, encoding)
     effect, own = contrasts.effects(problem, coef), effects(problem, coef)
-    log_odds, ends = contrasts.log_odds(coef), intervals and contrasts.ends(intervals)
+    log_odds, ends = contrasts.log_odds(coef), contrasts.ends(intervals) if intervals else None
     rows = []
     for j in np.lexsort((coef == 0, -np.abs(effect)))[:limit]:
         known = min(digits, max(math.floor(math.log10(abs(own[j]) or 1)) + 1 + FINEST_PLACE, 1))

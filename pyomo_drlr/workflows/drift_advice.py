@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 def reference_of(model: SavedModel) -> Reference | None:
     """The training rows as the model's file describes them. A file in format 1 does not."""
-    return model.profile and Reference(model.encoding, model.profile, model.certificate["rows"])
+    if model.profile is None:
+        return None
+    return Reference(model.encoding, model.profile, model.certificate["rows"])
 
 
 def drift_advice(model: SavedModel, features: Any) -> str:

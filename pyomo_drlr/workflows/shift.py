@@ -89,7 +89,7 @@ class Drift:
         rows = [[str(name), *_movement(row)] for name, row in self.notable.iloc[:limit].iterrows()]
         if self.unadapted is None:
             return headings, rows
-        for cells, row in zip(rows, self.notable.itertuples(), strict=False):
+        for cells, (_, row) in zip(rows, self.notable.iterrows(), strict=False):
             cells += [_price(row.cost), f"{row.influence_before:.2f} to {row.influence:.2f}"]
         return [*headings, "Cost", "Influence"], rows
 

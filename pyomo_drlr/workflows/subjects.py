@@ -56,8 +56,8 @@ class Subject:
 
 def labelled(table: Table, schema: Schema) -> Any:
     """Which rows of a table ``read_sample`` has kept."""
-    (position,) = match_names([schema.label.column], table.frame.columns.tolist())
-    return ~np.isnan(schema.label.signs(table.frame.iloc[:, position]))
+    position: Any = match_names([schema.label.column], table.frame.columns.tolist())[0]
+    return ~np.isnan(schema.label.signs(table.frame.iloc[:, int(position)]))
 
 
 def of_saved(model: SavedModel, X: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> Subject:

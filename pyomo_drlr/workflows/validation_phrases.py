@@ -19,7 +19,7 @@ ROWS = {
 
 
 def is_imbalanced(of: Validation) -> bool:
-    return 0 < min(of.base_rate, 1 - of.base_rate) < RARE_SHARE
+    return bool(of.recall and of.specificity) and min(of.base_rate, 1 - of.base_rate) < RARE_SHARE
 
 
 def rare_recall(of: Validation) -> tuple[object, Estimate | None]:

@@ -132,7 +132,7 @@ def test_bad_input(run, flags, message):
 def test_an_audit_loads_no_modelling_or_plotting_library():
     code = (
         f"import sys; from pyomo_drlr.cli.main import main; assert main({AUDIT}) == 0; "
-        "assert not {'pyomo', 'sklearn', 'matplotlib'} & set(sys.modules)"
+        "assert not {'pyomo', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
 

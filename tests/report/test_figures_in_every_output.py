@@ -95,7 +95,7 @@ def test_printed_bounds_are_on_their_safe_side(seed):
         (plain, "best case in the ball", 100 * risk.best, -1),
         (plain, "worst case in the ball", 100 * risk.worst, 1),
         (plain, "at most", bounds.max_loss, 1),
-        (plain, "% to", 100 * bounds.max_risk, 1),
+        (plain.partition("On new data")[2], "% to", 100 * bounds.max_risk, 1),
         (report, "≤", 100 * bounds.max_risk, 1),
         (report, "to be between", 100 * bounds.min_risk, -1),
         (report, "log-loss of at most", bounds.max_loss, 1),

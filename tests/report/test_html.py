@@ -76,22 +76,25 @@ def test_the_page_needs_nothing_else(page):
         attributes[name] for _, attributes in page.tags for name in ("src", "href") if name in attributes
     ]
     anchors = {f"#{attributes['id']}" for _, attributes in page.tags if "id" in attributes}
-    assert len(anchors) == 8
+    assert len(anchors) == 9
     assert all(link.startswith("data:") or link in anchors for link in links)
     assert not any(word in page.text for word in ("url(", "@import"))
 
 
 def test_the_figures_are_those_of_the_analysis(page, full):
-    assert f"gets {full.risk.empirical:.1%} of these rows wrong" in page.text
+    assert f"gets {full.risk.empirical:.1%} of the training rows wrong" in page.text
     assert f"and {math.ceil(1000 * full.risk.worst) / 10}%, and the mean" in page.text
     assert f"gets {1 - full.comparison.scores['DRLR'].ccr:.1%} of the 50 test rows wrong" in page.text
     assert f"and {math.ceil(1000 * full.guarantee.max_risk) / 10}%, and a mean log-loss" in page.text
     assert float(page.row("Objective")[0]) == pytest.approx(full.solution.objective, abs=1e-9)
     slope = full.to_dict()["coefficients"][SCRIPT]
-    expected = [slope, math.exp(slope), slope * table()[SCRIPT].std(ddof=0)]
-    assert list(map(float, page.row(SCRIPT))) == pytest.approx(expected, rel=6e-3)
+    coefficient, odds, step, interval, effect = page.row(SCRIPT)
+    expected = [slope, math.exp(slope * float(step)), slope * table()[SCRIPT].std(ddof=0)]
+    assert list(map(float, (coefficient, odds, effect))) == pytest.approx(expected, rel=6e-3)
+    low, high = map(float, interval.split(" to "))
+    assert low < float(odds) < high
     assert "5-fold cross-validation" in page.text
-    assert len(page.pictures) == 8
+    assert len(page.pictures) == 11
 
 
 def test_without_calibration_the_page_claims_no_confidence():
@@ -107,7 +110,7 @@ def test_radius_zero_and_zero_coefficients():
     assert "the adversary can change nothing" in plain.text
     assert "The attacked rows, by their margin" not in plain.pictures
     empty = Page(render(analyse(table(), radius=50, kappa="inf", **NATIVE)))
-    assert empty.row(SCRIPT) == ["0", "1", "0"]
+    assert empty.row(SCRIPT) == ["0", "1", "+10", "0"]
     assert "can do nothing that raises the error rate" in empty.text
 
 
@@ -139,9 +142,9 @@ def test_the_headline_of_a_fit_that_memorises_its_rows_has_the_held_out_error():
     X = rng.normal(size=(40, 150))
     result = analyse(pd.DataFrame(X).assign(y=X[:, :8].sum(axis=1) > 0), radius=0.01, **NATIVE)
     text = Page(render(result)).text
-    assert "gets 0% of these rows wrong" in text
-    assert result.selection.error > 0.15
-    assert f"held out, it got {result.selection.error:.1%} wrong" in text
+    assert "gets 0% of the training rows wrong" in text
+    assert result.validation.error > 0.15
+    assert f"held out, it got {result.validation.error:.1%} wrong" in text
 
 
 @pytest.mark.parametrize("radius", [0, 1e-300, 1e300])

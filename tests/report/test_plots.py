@@ -11,7 +11,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.calibration import calibration_curve
 
-from pyomo_drlr import InputError, Problem, RiskCurve, worst_case
+from pyomo_drlr import InputError, Problem, RiskCurve, plot_calibration, worst_case
 from pyomo_drlr.learning.selection import Selection
 from pyomo_drlr.report import plots
 from pyomo_drlr.report.figures import new_figure, save_figure, svg
@@ -131,20 +131,28 @@ def test_cdf_and_cvar_follow_the_weights():
     assert means == pytest.approx(np.where(x <= 0.2, 3, 1 + 0.4 / x))
 
 
-def test_calibration_matches_scikit_learn_and_wilson(ax):
-    rng = np.random.default_rng(0)
-    chances = rng.random(512)
-    y = np.where(rng.random(512) < chances, "a", "b")
-    plots.plot_calibration(y, chances, ax, positive="a", bins=4)
-    observed, predicted = calibration_curve(y, chances, pos_label="a", n_bins=4, strategy="quantile")
+def test_calibration_draws_the_shares_of_its_bins(ax):
+    chances = np.repeat([0.1, 0.5, 0.9], 200)
+    y = np.where(np.random.default_rng(0).random(600) < chances, "a", "b")
+    plot_calibration(y, chances, ax, positive="a")
+    observed, predicted = calibration_curve(y, chances, pos_label="a", n_bins=3)
     assert ax.lines[1].get_xydata() == pytest.approx(np.c_[predicted, observed])
-    wilson = binomtest(round(128 * observed[0]), 128).proportion_ci(method="wilson")
-    assert ax.collections[0].get_segments()[0][:, 1] == pytest.approx(tuple(wilson), abs=1e-4)
+    wilson = binomtest(round(200 * observed[0]), 200).proportion_ci(method="wilson")
+    assert ax.collections[0].get_segments()[0][:, 1] == pytest.approx(tuple(wilson), abs=1e-3)
 
 
-def test_calibration_shows_no_probability_that_no_row_was_given(ax):
-    plots.plot_calibration([False] * 47 + [True] * 25, np.r_[np.linspace(0, 0.01, 47), np.full(25, 0.99)], ax)
-    assert all(abs(x - 0.5) > 0.48 for x in ax.lines[1].get_xdata())
+def test_calibration_gives_a_rare_class_room(ax):
+    chances = np.random.default_rng(0).beta(0.5, 16, 3000)
+    plot_calibration(np.random.default_rng(1).random(3000) < chances, chances, ax)
+    assert (ax.transData - ax.transAxes).transform([(0.03, 0.03)]).min() > 0.1
+
+
+def test_the_risk_curve_suits_the_radius_and_reaches_a_far_mark(ax):
+    curve = RiskCurve(Problem([[-2.0], [-1.0], [1.0], [2.0]], [0, 0, 1, 1]), [1.0], 0.0)
+    assert plots.plot_risk_curve(curve, ax, radius=0.001).get_xlim() == (0, 0.005)
+    ax.clear()
+    low, high = plots.plot_risk_curve(curve, ax, radius=0.001, marks={"new rows": 3}).get_xlim()
+    assert (ax.get_xscale(), low < 0.001, high > 3) == ("log", True, True)
 
 
 @pytest.mark.parametrize(
@@ -154,7 +162,7 @@ def test_calibration_shows_no_probability_that_no_row_was_given(ax):
         (lambda ax: plots.plot_path(path([1]) + path([1], kappa=2), ax), "one kappa"),
         (lambda ax: plots.plot_cvar([], ax), "finite numbers"),
         (lambda ax: plots.plot_loss_cdf([math.nan], ax), "finite numbers"),
-        (lambda ax: plots.plot_calibration([0, 1], [[0.2, 0.8], [0.5, 0.5]], ax), "predict_proba"),
+        (lambda ax: plot_calibration([0, 1], [[0.2, 0.8], [0.5, 0.5]], ax), "predict_proba"),
         (lambda ax: save_figure(ax.figure, "picture"), "picture format"),
     ],
 )

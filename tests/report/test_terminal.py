@@ -66,7 +66,9 @@ def test_the_papers_time_is_that_of_the_problem_solved():
         assert " ".join([*cells[:2], cells[-1]]) == row
 
 
-def test_an_odds_ratio_near_one_shows_its_digits():
-    _, slope, odds, _ = report(["a"]).partition("per std. dev.\n")[2].splitlines()[0].split()
+def test_an_odds_ratio_is_for_a_round_step():
+    _, slope, odds, step, _ = report(["a"]).partition("per std. dev.\n")[2].splitlines()[0].split()
+    step = float(step.replace(",", ""))
+    assert f"{step:e}"[:4] in ("1.00", "2.00", "5.00")
     assert 0 < float(slope) < 0.01
-    assert np.log(float(odds)) == pytest.approx(float(slope), rel=0.01)
+    assert np.log(float(odds)) == pytest.approx(step * float(slope), rel=0.01)

@@ -42,7 +42,7 @@ def test_the_encoder_is_fitted_inside_each_fold(monkeypatch):
     sizes, fit = [], TableEncoder.fit
     monkeypatch.setattr(TableEncoder, "fit", lambda self, X, *_, **__: sizes.append(len(X)) or fit(self, X))
     analyse(table(), folds=3, kappa=2, **NATIVE)
-    assert sum(55 <= size <= 65 for size in sizes) == 3
+    assert sum(55 <= size <= 65 for size in sizes) == 3 + 3  # to choose the radius, and to validate
 
 
 def test_a_given_setting_is_kept_while_the_other_is_chosen():

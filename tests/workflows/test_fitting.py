@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from pyomo_drlr import Problem, RiskCurve, SolveError, analyse, load_ionosphere, solve
-from pyomo_drlr.workflows import coefficients
 from pyomo_drlr.workflows.analysis import fitting
 
 NATIVE = {"solver": "native", "risk_solver": "native"}
@@ -50,8 +49,7 @@ def test_the_printed_digits_of_a_native_fit_are_ipopts():
     ball = {"radius": 0.02, "kappa": 5, "risk_solver": "native"}
     native = analyse(ionosphere(), solver="native", **ball)
     exact = analyse(ionosphere(), solver="ipopt", tol=1e-9, **ball).model.coefficients["coefficient"]
-    model, effects = native.model, coefficients.effects(native.problem, native.model.coef)
-    for name, printed, *_ in coefficients.coefficient_rows(model.encoding, model.coef, effects, 33):
+    for name, printed, *_ in native.coefficient_table(33)[1]:
         last_place = 10.0 ** Decimal(printed).as_tuple().exponent
         assert abs(float(printed) - exact[name]) < 0.7 * last_place, name
     assert native.solution.tol == 1e-6

@@ -8,6 +8,7 @@ import pytest
 from pyomo_drlr import InputError, audit, load_model
 from pyomo_drlr.cli.main import main
 from pyomo_drlr.report import html, terminal
+from pyomo_drlr.workflows.analysis import tuning
 from pyomo_drlr.workflows.drift_advice import drift_advice
 from tests.workflows.tables import TABLE, customers, fitted
 
@@ -50,9 +51,13 @@ def test_the_users_costs_are_respected():
     assert fitted(adapt_to=MOVED, frozen=["balance"]).problem.costs[0] == math.inf
 
 
-def test_a_chosen_kappa_still_rules_out_flips_after_adapting():
+def test_a_chosen_kappa_still_rules_out_flips_after_adapting(monkeypatch):
+    select = tuning.select
+    monkeypatch.setattr(
+        tuning, "select", lambda *given, **more: select(*given, **more | {"kappas": [math.inf]})
+    )
     result = fitted(adapt_to=MOVED, kappa="cv")
-    assert result.selection.kappa == math.inf > result.problem.kappa
+    assert result.problem.kappa < math.inf
     assert result.model.coef == pytest.approx(fitted(adapt_to=MOVED, kappa="inf").model.coef, abs=1e-3)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from ...learning.evaluation import Comparison, compare
 from ...learning.guarantees import guarantee
 from ...learning.intervals import coefficient_intervals
 from ...learning.selection import Selection, fit_path
-from ...learning.validation import validate
+from ...learning.validation import Validation, validate
 from ...solvers.risk import risk_bounds
 from ...support.errors import InputError, SolveError
 from ...support.wording import option
@@ -217,7 +217,7 @@ def analyse(
         selection=selection,
         guarantee=bounds,
         intervals=intervals,
-        validation=validation,
+        validation=cast("Validation", validation),
         drift=drift,
         test_drift=test_drift,
         test=held_out,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from ...core.problem import Problem
 from ...core.results import Stopwatch
@@ -84,7 +84,7 @@ class Tuner:
         sample, settings = self.sample, self.settings
         ample = problem.n_rows >= max(AMPLE_ROWS, AMPLE_ROWS_PER_FEATURE * problem.n_features)
         try:
-            return validate(
+            found = validate(
                 problem,
                 cv=2 if ample else settings.folds,
                 preprocessor=sample.encoder(settings.scale, settings.fit_intercept),
@@ -98,6 +98,7 @@ class Tuner:
             cause = f"A class is in too few {unit}." if isinstance(error, TooFewRowsError) else error
             self.tell([f"The fit cannot be validated on rows held out. {cause}"])
             return None
+        return cast("Validation", found)
 
     def baseline_radius(self, problem: Problem, known: Selection | None) -> float:
         """RLR's radius, from the cross-validation that was run already if that covers it."""
