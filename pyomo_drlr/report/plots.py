@@ -187,7 +187,7 @@ def plot_risk_curve(
         ax.axhline(curve.empirical, color=GREY, linewidth=1.2, linestyle="--"),
         *ax.plot(radii, best, color=GREEN, linewidth=2, clip_on=False),
     ]
-    if radius is not None and radius <= limit:
+    if radius is not None and start <= radius <= limit:
         ax.axvline(radius, color=INK, linewidth=0.9, linestyle=":")
         for error, colour in ((curve.worst(radius), RED), (curve.best(radius), GREEN)):
             ax.plot(radius, error, "o", color=colour, markeredgecolor="white", markersize=7, clip_on=False)

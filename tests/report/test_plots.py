@@ -153,6 +153,9 @@ def test_the_risk_curve_suits_the_radius_and_reaches_a_far_mark(ax):
     ax.clear()
     low, high = plots.plot_risk_curve(curve, ax, radius=0.001, marks={"new rows": 3}).get_xlim()
     assert (ax.get_xscale(), low < 0.001, high > 3) == ("log", True, True)
+    ax.clear()
+    plots.plot_risk_curve(curve, ax, radius=0, marks={"new rows": 30})
+    assert not any(line.get_marker() == "o" for line in ax.lines)  # a logarithmic axis has no 0
 
 
 @pytest.mark.parametrize(
