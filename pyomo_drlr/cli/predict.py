@@ -32,9 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ..support.wording import counted, listed, quoted
+    from ..tables.sample import class_sizes
     from ..tables.schema import features_of
     from ..workflows.drift_advice import drift_advice
-    from ..workflows.predictions import write_predictions
+    from ..workflows.predictions import decided, write_predictions
     from ..workflows.saved_model import load_model
 
     data, where = locate(args.data)
@@ -48,13 +49,17 @@ def run(args: argparse.Namespace) -> None:
     advice = drift_advice(model, features)
     for message in filter(None, [where, read, empty, *table.notes, *model.notes(features), advice]):
         note(message)
-    label, positive = model.schema.label, scores > model.decision.cutoff
+    label, codes = model.schema.label, decided(scores, model.decision)
     if args.output is None:
-        write_predictions(sys.stdout, label, positive, scores, table.verbatim)
+        write_predictions(sys.stdout, label, codes, scores, table.verbatim)
     else:
         with atomic_path(args.output) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-            write_predictions(file, label, positive, scores, table.verbatim)
-    note(
-        f"The probability is that of {quoted(label.positive)}, which is predicted for "
-        f"{counted(int(positive.sum()), 'row')}: those above {model.threshold:.4g}."
-    )
+            write_predictions(file, label, codes, scores, table.verbatim)
+    counts = [int((codes == code).sum()) for code in range(len(label.spellings))]
+    if label.positive is None:
+        note(f"The prediction is the likeliest of {class_sizes(label.spellings, counts)}.")
+    else:
+        note(
+            f"The probability is that of {quoted(label.positive)}, which is predicted for "
+            f"{counted(counts[1], 'row')}: those above {model.threshold:.4g}."
+        )

@@ -29,7 +29,11 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
 def add_label_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("columns (by name, or by position from 1)").add_argument
     add("--target", metavar="COLUMN", help="the label (default: the last column)")
-    add("--positive", metavar="VALUE", help="the positive class, against all others (default: sorts last)")
+    add(
+        "--positive",
+        metavar="VALUE",
+        help="one class, against all others (default: the last of two; more are all told apart)",
+    )
     add("--drop", metavar="COLUMN", help="columns to leave out", **SEVERAL)
     add(
         "--numeric",

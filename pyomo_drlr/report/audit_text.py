@@ -33,7 +33,7 @@ def _segments(audit: Audit) -> Iterator[list[str]]:
     if audit.by is not None:
         rest = max(len(audit.by) - LISTED_SEGMENTS, 0)
         more = f"{rest:,} more are in {option('json')}." * bool(rest)
-        remarks = paragraph(more, segments.KEY, phrases.weights_remark(audit.problem))
+        remarks = paragraph(more, segments.key(audit.by), phrases.weights_remark(audit.problem))
         yield short_table(*segments.table(audit.by, LISTED_SEGMENTS)) + remarks
 
 
@@ -50,7 +50,9 @@ def _bounds(audit: Audit) -> Iterator[list[str]]:
             [phrases.weighted("Log-loss", problem), *losses],
         ]
     )
-    yield paragraph(phrases.ERRORS_APART, phrases.safe_side(risk), STRESS_TEST, phrases.breaking_point(audit))
+    yield paragraph(
+        phrases.errors_apart(problem), phrases.safe_side(risk), STRESS_TEST, phrases.breaking_point(audit)
+    )
 
 
 def _tipping_points(audit: Audit) -> Iterator[list[str]]:

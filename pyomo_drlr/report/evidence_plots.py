@@ -12,15 +12,17 @@ from numpy.typing import ArrayLike
 from scipy.special import logit
 
 from ..core.problem import Problem
-from ..learning.validation import Validation, validate
+from ..learning.validation import ClassValidation, Validation, validate
 from ..support.errors import InputError
-from ..workflows.validation_phrases import is_imbalanced
-from .figures import BLUE, GREY, INK, ORANGE, RED, legend, name_bars, percent_tick, prepare
+from ..support.text import shortened
+from ..workflows.validation_phrases import LONGEST_CLASS, is_imbalanced
+from .figures import BLUE, GREY, INK, LITERAL, ORANGE, RED, legend, name_bars, percent_tick, prepare
 
 if TYPE_CHECKING:
     from ..workflows.shift import Drift
 
 MOST_BARS = 10
+MOST_NUMBERED = 12  # classes, beyond which a confusion matrix's cells are too small for figures
 _ABOVE: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 3, "borderaxespad": 0}
 _GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--"}
 
@@ -93,6 +95,28 @@ def plot_calibration(
             set_scale("function", functions=scale)
             axis.set_ticks(ticks if found.base_rate < 0.5 else 1 - ticks)
             axis.set_major_formatter(percent_tick)
+    return ax
+
+
+def plot_confusion(validation: ClassValidation, ax: Axes | None = None) -> Axes:
+    """For more than two classes, the share of each true class (lines) that gets each answer (columns)."""
+    counts, labels = validation.confusion, [shortened(label, LONGEST_CLASS) for label in validation.classes]
+    totals, places = counts.sum(axis=1, keepdims=True), np.arange(len(labels))
+    shares, size = counts / np.where(totals > 0, totals, 1), min(9, 300 / len(labels))
+    ax = prepare(ax, "predicted class", "true class")
+    ax.grid(False)
+    ax.pcolormesh(
+        places, places, np.sqrt(shares), cmap="Blues", vmin=0, vmax=1
+    )  # the root shows small shares
+    ax.invert_yaxis()
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(places, labels, fontsize=size, **LITERAL, **(slant if max(map(len, labels)) > 2 else {}))
+    ax.set_yticks(places, labels, fontsize=size, **LITERAL)
+    for own, answer in np.argwhere((shares >= 0.005) & (len(labels) <= MOST_NUMBERED)).tolist():
+        share = shares[own, answer]
+        ax.text(
+            answer, own, f"{share:.0%}", ha="center", va="center", size=8, c="white" if share > 0.4 else INK
+        )
     return ax
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import math
 from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from ..core import results
 from ..core.arrays import Vector
 from ..core.scenario import WorstCase
 from ..learning.intervals import MEANING
+from ..learning.validation import ClassValidation, Validation
 from ..support.errors import InputError
 from ..support.files import StrPath, atomic_path
 from ..support.text import printable
@@ -85,16 +87,25 @@ def _pictures(audit: Audit, analysis: Analysis | None, effects: Vector) -> dict[
     problem, features, weighted = audit.problem, audit.problem.feature_names, audit.performance.weighted
     main, small = analysis or audit, SMALL_PANEL
     marks = {one.noun: one.distance for one in main.drifts}
+    named: dict[str, Any] = {"names": features, "classes": problem.classes}
     pictures = {
         "coefficients": _picture(
-            plots.plot_coefficients, effects, names=features, unit=phrases.weighted("std. dev.", problem)
+            plots.plot_coefficients, effects, unit=phrases.weighted("std. dev.", problem), **named
         ),
-        "calibration": _picture(evidence_plots.plot_calibration, main.validation, None, panel=small),
         "risk": _picture(
             plots.plot_risk_curve, audit.curve, radius=problem.radius, marks=marks, weighted=weighted
         ),
     }
-    if main.validation.auc:
+    if isinstance(main.validation, ClassValidation):
+        side = min(3.6 + 0.12 * problem.n_classes, 7.5)
+        pictures["confusion"] = _picture(
+            evidence_plots.plot_confusion, main.validation, panel=(side + 1, side)
+        )
+    else:
+        pictures["calibration"] = _picture(
+            evidence_plots.plot_calibration, main.validation, None, panel=small
+        )
+    if isinstance(main.validation, Validation) and main.validation.auc:
         pictures["roc"] = _picture(evidence_plots.plot_roc, main.validation, panel=small)
         pictures["precision"] = _picture(evidence_plots.plot_precision_recall, main.validation, panel=small)
     if analysis and analysis.test and analysis.comparison:
@@ -112,14 +123,14 @@ def _pictures(audit: Audit, analysis: Analysis | None, effects: Vector) -> dict[
     if analysis and analysis.selection:
         pictures["selection"] = _picture(plots.plot_cross_validation, analysis.selection, weighted=weighted)
     if analysis and len(analysis.path) > 1:
-        pictures["path"] = _picture(plots.plot_path, analysis.path, names=features, radius=problem.radius)
+        pictures["path"] = _picture(plots.plot_path, analysis.path, radius=problem.radius, **named)
     return pictures
 
 
 def _step_rows(case: WorstCase) -> list[list[str]]:
     furthest = case.distances.max()
     return [
-        [name, f"{'+' * (step > 0)}{number(step * furthest)}", percent(share)]
+        [name, f"{'+' * (step > 0 and case.problem.n_classes == 2)}{number(step * furthest)}", percent(share)]
         for name, step, share in case.steps().iloc[:MOST_LISTED].itertuples()
     ]
 
@@ -185,6 +196,8 @@ def render(result: Analysis | Audit, source: str | None = None) -> str:
         audit=audit,
         analysis=analysis,
         main=result,
+        even_loss=math.log(problem.n_classes),
+        many=problem.n_classes > 2,
         SECTIONS={name: link for name, link in SECTIONS.items() if name != "drift" or result.drift},
         validation=result.validation,
         validated=validation_phrases.ROWS[result.validation.source] if analysis else audit.rows_name,
@@ -206,7 +219,7 @@ def render(result: Analysis | Audit, source: str | None = None) -> str:
         weighted=partial(phrases.weighted, problem=problem),
         confidence=guarantee and f"{100 * guarantee.confidence:g}%",
         pictures=_pictures(audit, analysis, effects),
-        intercept=coefficients.significant(encoding.in_file_units(audit.coef, audit.intercept)[1], digits),
+        intercepts=coefficients.intercepts(encoding, audit.coef, audit.intercept, digits),
         coefficient_table=coefficients.table(
             problem, encoding, audit.coef, MOST_LISTED, digits, analysis.intervals if analysis else None
         ),

@@ -16,12 +16,14 @@ from ..core import validation
 from ..core.arrays import Vector
 from ..learning.evaluation import cvar
 from ..support.errors import InputError
+from ..support.text import shortened
 from .figures import (
     BLUE,
     COLOURS,
     GREEN,
     GREY,
     INK,
+    LONGEST_LABEL,
     ORANGE,
     PINK,
     RED,
@@ -62,11 +64,24 @@ def plot_lines(x: ArrayLike, lines: Mapping[str, ArrayLike], ax: Axes, **style: 
     return ax
 
 
-def _names(names: Sequence[object] | None, count: int) -> list[object]:
-    listed: list[object] = [f"x{j}" for j in range(count)] if names is None else list(names)
-    if len(listed) != count:
-        raise InputError(f"There are {len(listed)} names for {count} coefficients.")
-    return listed
+def _names(
+    names: Sequence[object] | None, shape: tuple[int, ...], classes: Sequence[object] | None
+) -> list[object]:
+    """A name for each coefficient of an array of this shape, in flat order."""
+    listed: list[object] = [f"x{j}" for j in range(shape[-1])] if names is None else list(names)
+    if len(listed) != shape[-1]:
+        raise InputError(f"There are {len(listed)} names for {shape[-1]} coefficients.")
+    if len(shape) == 1 or shape[0] == 1:
+        return listed
+    labels = range(shape[0]) if classes is None else classes
+    if len(shape) > 2 or len(labels) != shape[0]:
+        raise InputError(f"There are {len(labels)} classes for coefficients of shape {shape}.")
+    room = LONGEST_LABEL - len(": ") - max(len(shortened(label, LONGEST_LABEL // 2)) for label in labels)
+    return [
+        f"{shortened(label, LONGEST_LABEL // 2)}: {shortened(name, room)}"
+        for label in labels
+        for name in listed
+    ]
 
 
 def _radius_axis(ax: Axes, radii: Vector) -> None:
@@ -86,10 +101,14 @@ def plot_coefficients(
     names: Sequence[object] | None = None,
     top: int = 12,
     unit: str = "",
+    classes: Sequence[object] | None = None,
 ) -> Axes:
-    """The ``top`` coefficients by size, as bars. They compare if the features share a ``unit``."""
-    beta, _ = validation.classifier(coef, 0.0, np.size(coef))
-    labels, shown = _names(names, len(beta)), np.argsort(-np.abs(beta), kind="stable")[:top]
+    """The ``top`` coefficients by size, as bars. They compare if the features share a ``unit``.
+
+    Coefficients with a row for each of more than two ``classes`` are named by class and feature.
+    """
+    beta, _ = validation.classifier(np.ravel(coef), 0.0, np.size(coef))
+    labels, shown = _names(names, np.shape(coef), classes), np.argsort(-np.abs(beta), kind="stable")[:top]
     rest = f" ({len(shown)} of {len(beta):,})" if len(shown) < len(beta) else ""
     ax = prepare(ax, f"coefficient{f' per {unit}' if unit else ''}{rest}")
     ax.barh(range(len(shown)), beta[shown], 0.7, color=[BLUE if beta[j] > 0 else ORANGE for j in shown])
@@ -104,13 +123,14 @@ def plot_path(
     names: Sequence[object] | None = None,
     top: int = 5,
     radius: float | None = None,
+    classes: Sequence[object] | None = None,
 ) -> Axes:
     """The coefficients of ``solve_path`` against the radius, naming the ``top``, marking ``radius``."""
     if len({str(solution.kappa) for solution in solutions if solution.radius > 0}) > 1 or not solutions:
         raise InputError("A path plot takes one or more solutions at one kappa. Plot each kappa apart.")
     ordered = sorted(solutions, key=lambda solution: solution.radius)
-    radii, coefs = np.array([fit.radius for fit in ordered]), np.array([fit.coef for fit in ordered])
-    labels = _names(names, coefs.shape[1])
+    radii, coefs = np.array([fit.radius for fit in ordered]), np.array([fit.coef.ravel() for fit in ordered])
+    labels = _names(names, ordered[0].coef.shape, classes)
     sizes = np.abs(coefs).max(axis=0) if radius is None else np.abs(coefs[np.abs(radii - radius).argmin()])
     ranks = np.argsort(-sizes, kind="stable")
     ax = prepare(ax, "radius", "coefficient")

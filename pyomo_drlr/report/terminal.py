@@ -10,8 +10,10 @@ import numpy as np
 
 from ..core.results import STRESS_TEST
 from ..learning.intervals import MEANING
+from ..learning.validation import ClassValidation
 from ..support.text import paragraph, printable, shortened, table
 from ..support.wording import DOWN, UP, counted, fixed, listed, option, percent, quoted
+from ..tables.sample import class_sizes
 from ..workflows import ball_phrases, coefficients, phrases, shift, validation_phrases
 from ..workflows.phrases import error_range, gap, performance, weighted
 
@@ -39,15 +41,19 @@ def _data(analysis: Analysis) -> list[str]:
     ]
     scale = "standardised" if analysis.settings.scale == "standard" else "in the file's units"
     features = f"{analysis.problem.n_features:,}, {scale}, from {' and '.join(kinds)} columns"
+    counts = sample.class_rows
+    classes = (
+        class_sizes(label.spellings, counts, 4)
+        if label.positive is None
+        else (
+            f"positive class {quoted(label.positive)} ({counted(counts[1], 'row')}), "
+            f"against {quoted(label.negative)} ({counts[0]:,})"
+        )
+    )
     rows = [
         ["rows", f"{facts['rows']:,} ({sample.description})"],
         ["features", features],
-        [
-            "label",
-            f"{quoted(label.column)}: positive class {quoted(label.positive)} "
-            f"({counted(facts['positive_rows'], 'row')}), against {quoted(label.negative)} "
-            f"({facts['rows'] - facts['positive_rows']:,})",
-        ],
+        ["label", f"{quoted(label.column)}: {classes}"],
     ]
     if sample.left_out:
         rows.append(
@@ -69,10 +75,16 @@ def validation_lines(result: Analysis | Audit, rows: str, by_weight: bool) -> li
     """The title and lines of the validation, which is on these ``rows``."""
     found = result.validation
     headings, figures = validation_phrases.figures(found)
+    if isinstance(found, ClassValidation):
+        classes = short_table(*validation_phrases.by_class(found), 2) + paragraph(
+            validation_phrases.CLASS_KEY
+        )
+    else:
+        classes = short_table(*validation_phrases.confusion(found))
     return [
         f"Validation on {rows}{' (weighted)' * by_weight}: {validation_phrases.headline(found)}",
         *table([headings, *figures], left=4),
-        *short_table(*validation_phrases.confusion(found)),
+        *classes,
         *paragraph(result.validation_basis),
     ]
 
@@ -164,16 +176,18 @@ def _risk(analysis: Analysis) -> list[str]:
         ["best case in the ball", percent(risk.best, DOWN)],
         ["on these rows", percent(risk.empirical)],
         ["worst case in the ball", percent(risk.worst, UP)],
-        ["always answering the commoner class", percent(analysis.performance.baseline)],
+        [f"always {analysis.performance.constant_answer}", percent(analysis.performance.baseline)],
     ]
     kinds = [[name.lower(), *figures] for name, *figures in phrases.error_table(analysis)]
     advice = "" if analysis.guarantee else f"For that, add {option('confidence', 0.95)}."
     return [
         f"{weighted('Error rate', analysis.problem)} on the training rows (solver {risk.solver})",
         *table(rows),
-        *table([["", "these rows", "worst case"], *kinds]),
+        *(table([["", "these rows", "worst case"], *kinds]) if kinds else []),
         *paragraph(
-            phrases.ERRORS_APART, phrases.safe_side(risk), phrases.constant_cost(analysis.performance)
+            phrases.errors_apart(analysis.problem),
+            phrases.safe_side(risk),
+            phrases.constant_cost(analysis.performance),
         ),
         *_paragraphs([*analysis.training_warnings, *analysis.remarks("ball", "error")]),
         *paragraph(STRESS_TEST, advice),
@@ -230,20 +244,20 @@ def _test(analysis: Analysis) -> list[str]:
 def _coefficients(analysis: Analysis, top: int) -> list[str]:
     model, used = analysis.model, int(np.count_nonzero(analysis.model.coef))
     headings, rows = analysis.coefficient_table(min(top, used))
+    many, digits = analysis.problem.n_classes > 2, coefficients.digits_for(analysis.solution.gap)
     if model.fit_intercept:
-        intercept = model.encoding.in_file_units(model.coef, model.intercept)[1]
-        shown = coefficients.significant(intercept, coefficients.digits_for(analysis.solution.gap))
-        rows.append(["(intercept)", shown, *[""] * (len(headings) - 2)])
+        intercepts = coefficients.intercepts(model.encoding, model.coef, model.intercept, digits)
+        for label, shown in zip(model.classes, intercepts, strict=False):
+            rows.append(["(intercept)", *[str(label)] * many, shown, *[""] * (len(headings) - 2 - many)])
     more = []
     if used > top:
         more.append(f"{used - top:,} more: see them with {option('top', used)}, or in {option('json')}.")
-    if zeros := len(model.coef) - used:
+    if zeros := model.coef.size - used:
         more.append(f"{counted(zeros, 'coefficient is', 'coefficients are')} exactly 0.")
-    more += [coefficients.KEY, MEANING * bool(analysis.intervals)]
-    title = (
-        f"Coefficients for {quoted(model.schema.label.positive)}, in the file's units, most influential first"
-    )
-    return [title, *short_table([heading.lower() for heading in headings], rows), *paragraph(*more)]
+    more += [coefficients.CLASS_KEY if many else coefficients.KEY, MEANING * bool(analysis.intervals)]
+    which = "by class" if many else f"for {quoted(model.schema.label.positive)}"
+    title = f"Coefficients {which}, in the file's units, most influential first"
+    return [title, *short_table([heading.lower() for heading in headings], rows, 1 + many), *paragraph(*more)]
 
 
 def _timing(analysis: Analysis) -> list[str]:

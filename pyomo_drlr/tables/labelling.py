@@ -39,9 +39,10 @@ def label_table(
     Args:
         table: What ``read_table`` gave, or any data frame.
         target: The label column. By default it is the last one that is not dropped.
-        positive: The positive class. By default it is the one that sorts last. With more than two values,
-            all the others form the negative class.
-        drop, numeric, categorical: Columns to leave out, or to use as numbers or as categories.
+        positive: The positive class, against all other values. By default it is the last of two in order,
+            and more than two values are each a class.
+        drop, numeric, categorical: Columns to leave out, or to use as numbers or as categories. A label
+            that is called categorical may have rare classes, or look like an amount.
         weights: A column of row weights. It is no feature.
         groups: A column whose equal values mark rows that belong together. It is no feature. By default an
             id with a few rows for each value, like a patient's, groups the rows.
@@ -50,13 +51,15 @@ def label_table(
     """
     table = as_table(table)
     if table.sparse is not None:
-        if drop or categorical or (weights, groups) != (None, None) or target not in (None, "label", "1", 1):
+        declared = list(categorical) in (["label"], ["1"], [1])
+        by_column = drop or (categorical and not declared) or (weights, groups) != (None, None)
+        if by_column or target not in (None, "label", "1", 1):
             options = ", ".join(map(option, ("target", "drop", "categorical", "weights", "groups")))
             raise InputError(
                 f"In a LIBSVM file the label comes first and every feature is a number, "
                 f"so none of {options} applies."
             )
-        return _sparse_sample(table, positive)
+        return _sparse_sample(table, positive, declared)
     columns = table.frame.columns.tolist()
 
     def find(keyword: str, given: Any) -> list[str]:
@@ -74,13 +77,13 @@ def label_table(
     name = _label_column(columns, find("target", target), set_aside)
     require_values(table, [name])
     set_aside = {**table.unusable, **set_aside}
-    label, label_notes = choose_label(table, name, positive, named=target is not None)
-    signs = label.signs(table.frame[name])
-    rows, unlabelled, notes = labelled_rows(table, signs)
-    frame, is_positive = table.frame.iloc[rows], signs[rows] > 0
-
     as_numbers = set(find("numeric", numeric))
     as_categories = set(find("categorical", categorical))
+    label, label_notes = choose_label(table, name, positive, target is not None, name in as_categories)
+    codes = label.codes(table.frame[name])
+    rows, unlabelled, notes = labelled_rows(table, codes)
+    frame, codes = table.frame.iloc[rows], codes[rows]
+
     screened = screen(
         frame.drop(columns=[name, *set_aside]),
         as_numbers,
@@ -91,13 +94,16 @@ def label_table(
     )
     left_out = {**set_aside, **screened.left_out}
     row_weight = None if weight_column is None else row_weights(frame[weight_column])
-    if row_weight is not None and len(np.unique(is_positive[row_weight > 0])) < 2:
-        raise InputError(f"The weights in {quoted(weight_column)} are 0 for a whole class. Both are needed.")
+    if row_weight is not None and not (totals := np.bincount(codes, row_weight)).all():
+        raise InputError(
+            f"The weights in {quoted(weight_column)} are 0 for a whole class, "
+            f"{quoted(label.spellings[totals.argmin()])}. Each class needs some weight."
+        )
     row_group, group_notes = _groups(frame, group_column, left_out)
     reading = table.header, table.separator, table.decimal, table.encoding, table.missing
     return Sample(
         screened.frame,
-        label.values(is_positive),
+        label.values(codes),
         frame.index,
         Schema(label, tuple(columns), *reading, weights=weight_column),
         table.description,
@@ -107,7 +113,7 @@ def label_table(
             *notes,
             *screened.notes,
             *group_notes,
-            *leak_notes(screened.frame, is_positive),
+            *leak_notes(screened.frame, codes),
         ),
         left_out,
         unlabelled,
@@ -155,14 +161,14 @@ def _groups(
     ]
 
 
-def _sparse_sample(table: Table, positive: Any) -> Sample:
-    label, label_notes = choose_label(table, "label", positive, named=True)
-    signs = label.signs(table.frame["label"])
-    rows, unlabelled, notes = labelled_rows(table, signs)
+def _sparse_sample(table: Table, positive: Any, declared: bool) -> Sample:
+    label, label_notes = choose_label(table, "label", positive, named=True, declared=declared)
+    codes = label.codes(table.frame["label"])
+    rows, unlabelled, notes = labelled_rows(table, codes)
     if not table.sparse.nnz:
         raise InputError("The file has labels but no index:value pairs.")
     first = int(table.sparse.indices.min() > 0)
     schema = Schema(label, (), header=False, first_index=first)
-    X, y = table.sparse[rows][:, first:], label.values(signs[rows] > 0)
+    X, y = table.sparse[rows][:, first:], label.values(codes[rows])
     notes = [*table.notes, *label_notes, *notes]
     return Sample(X, y, table.frame.index[rows], schema, table.description, tuple(notes), {}, unlabelled)

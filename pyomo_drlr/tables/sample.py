@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -58,9 +58,14 @@ class Sample:
         return f"Sample({self.summary()})"
 
     @property
-    def classes(self) -> tuple[Any, Any]:
-        """The negative and the positive class."""
+    def classes(self) -> tuple[Any, ...]:
+        """The classes in order. Of two, the second is positive."""
         return self.schema.label.classes
+
+    @property
+    def class_rows(self) -> list[int]:
+        """The number of rows of each class."""
+        return [int((self.y == label).sum()) for label in self.classes]
 
     def encoder(self, scale: str = "standard", fit_intercept: bool = True) -> TableEncoder:
         """An unfitted encoder that keeps these columns' kinds and limits on any subset of the rows."""
@@ -78,6 +83,7 @@ class Sample:
     def to_dict(self) -> dict[str, Any]:
         """What was read, as JSON values."""
         numeric = self.X.shape[1] if is_sparse(self.X) else int(holds_numbers(self.X).sum())
+        counts = self.class_rows
         return {
             "format": self.description,
             "rows": len(self.y),
@@ -86,8 +92,11 @@ class Sample:
             "categorical_columns": self.X.shape[1] - numeric,
             "left_out": dict(self.left_out),
             "label": self.schema.label.column,
-            "positive": self.classes[1],
-            "positive_rows": int((self.y == self.classes[1]).sum()),
+            **(
+                {"positive": self.classes[1], "positive_rows": counts[1]}
+                if len(counts) == 2
+                else {"positive": None, "positive_rows": None, "class_rows": counts}
+            ),
         }
 
     def summary(self) -> str:
@@ -97,16 +106,25 @@ class Sample:
         columns = [
             f"{count:,} {kind}" for kind, count in {**kinds, "left out": len(self.left_out)}.items() if count
         ]
+        if label.positive is None:
+            classes = class_sizes(label.spellings, self.class_rows)
+        else:
+            rows = counted(facts["positive_rows"], "row")
+            classes = f"positive class {quoted(label.positive)} ({rows}) against {quoted(label.negative)}"
         return (
             f"{counted(facts['rows'], 'row')} ({self.description}); columns: {', '.join(columns)}; "
-            f"label {quoted(label.column)}, positive class {quoted(label.positive)} "
-            f"({counted(facts['positive_rows'], 'row')}) against {quoted(label.negative)}"
+            f"label {quoted(label.column)}, {classes}"
         )
 
 
-def labelled_rows(table: Table, signs: Floats) -> tuple[Any, int, list[str]]:
+def class_sizes(classes: Sequence[Any], rows: Sequence[int], limit: int = 12) -> str:
+    sizes = [f"{quoted(label)} ({count:,})" for label, count in zip(classes, rows, strict=True)]
+    return f"{len(sizes)} classes: {listed(sizes, limit)}"
+
+
+def labelled_rows(table: Table, codes: Codes) -> tuple[Any, int, list[str]]:
     """An index of the rows that have a label, how many others hold data, and a note on those."""
-    absent = np.isnan(signs)
+    absent = codes < 0
     if not absent.any():
         return slice(None), 0, []
     if absent.all():
@@ -154,12 +172,12 @@ def read_sample(table: Table, schema: Schema, encoding: Encoding, profile: Profi
             f"The table lacks the label column {quoted(schema.label.column)}. Add or rename it; "
             f"it has {names(columns)}."
         )
-    signs = schema.label.signs(table.frame.iloc[:, position])
-    rows, unlabelled, notes = labelled_rows(table, signs)
+    codes = schema.label.codes(table.frame.iloc[:, position])
+    rows, unlabelled, notes = labelled_rows(table, codes)
     X = features[rows] if is_sparse(features) else features.iloc[rows]
     weights, weighting = later_weights(table.frame, schema.weights, rows)
     notes = [*table.notes, *notes, *notes_on_new_rows(X, encoding, profile), *weighting]
-    y = schema.label.values(signs[rows] > 0)
+    y = schema.label.values(codes[rows])
     return Sample(
         X, y, table.frame.index[rows], schema, table.description, tuple(notes), {}, unlabelled, weights
     )

@@ -88,7 +88,7 @@ class Schema:
         words = frozenset(name_key(name) for name in self.columns if not read_numeral(name))
         features = frozenset(map(name_key, encoding.columns if self.header else ()))
         levels = [level for of in encoding.levels.values() for level in of.kept]
-        classes = self.label.negative, self.label.positive
+        classes = self.label.spellings
         values = frozenset([*classes, *levels])
         by_column = {name_key(name): of.kept + of.pooled for name, of in encoding.levels.items()}
         return Known(
@@ -132,7 +132,7 @@ class Schema:
     def _are_labels(self, column: pd.Series) -> bool:
         """Whether a column holds classes only. A few numbers may do so by chance."""
         values = Text.of(column).values
-        only_classes = -1 not in find_levels(values, [self.label.negative, self.label.positive])
+        only_classes = -1 not in find_levels(values, self.label.spellings)
         return only_classes and (len(column) >= 20 or not all(map(read_numeral, values)))
 
     def _align_sparse(self, table: Table, encoding: Encoding) -> Table:

@@ -54,23 +54,25 @@ def change_table(audit: Audit, case: WorstCase, limit: int) -> tuple[list[str], 
         "Label": [str(label) for label in changes["label_before"]],
         "Attack": [
             action.replace("flip", f"flip to {label}")
+            + ("" if goal is None else f" towards {goal}")
             + ("" if share == 1 else f", {percent(share)} of the row")
-            for action, label, share in zip(
+            for action, label, goal, share in zip(
                 changes["action"].astype(str),
                 changes["label"],
+                changes.get("towards", [None] * len(changes)),
                 changes["weight"] / case.problem.weights[changes.index],
                 strict=True,
             )
         ],
-        "Chance of its label": [
-            f"{percent(expit(before))} to {percent(expit(after))}"
-            for before, after in changes[["margin_before", "margin"]].clip(-30, 30).to_numpy()
+        "Chance of its label" if case.problem.n_classes == 2 else "Margin": [
+            " to ".join(_margin(margin, case.problem.n_classes) for margin in pair)
+            for pair in changes[["margin_before", "margin"]].to_numpy().tolist()
         ],
         "Share of the budget": [percent(min(cost / case.problem.radius, 1.0)) for cost in changes["cost"]],
     }
     headings, cells = list(columns), list(columns.values())
     if (moved := changes["distance"].to_numpy() > 0).any():
-        feature = int((case.direction * case.coef).argmax())
+        feature = case.main_feature
         traces = zip(moved, *case.trace(feature, points), strict=True)
         headings[3:3] = ["Distance", case.problem.feature_names[feature]]
         cells[3:3] = [
@@ -82,6 +84,11 @@ def change_table(audit: Audit, case: WorstCase, limit: int) -> tuple[list[str], 
         texts = (["{}: {} to {}".format(*change) for change in changed] for changed in levels)
         cells.insert(3, [listed(text, LISTED_CHANGES) for text in texts])
     return headings, [list(row) for row in zip(*cells, strict=True)], 3 + any(levels)
+
+
+def _margin(margin: float, n_classes: int) -> str:
+    """Of two classes, as the chance of the label. Of more, the margin does not tell that."""
+    return percent(expit(min(max(margin, -30), 30))) if n_classes == 2 else f"{round(margin, 2) + 0.0:,.2f}"
 
 
 def _shift(before: float, after: float) -> str:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from ..core.results import STRESS_TEST, RiskBounds, Stopwatch, Timing
 from ..core.risk_curve import RiskCurve
 from ..core.scenario import WorstCase
 from ..learning.evaluation import Scores, scores
-from ..learning.validation import Validation, validate
+from ..learning.validation import ClassValidation, Validation, validate
 from ..support import checks
 from ..support.display import Displayed, html_paragraph, html_table
 from ..support.errors import InputError
@@ -33,8 +33,8 @@ from ..tables.sample import Sample
 from . import attack_table, ball_phrases, phrases, segments, validation_phrases
 from .by_column import Columns, ball_facts, column_costs, kappa_by_class, stress_ball
 from .drift_advice import reference_of
-from .performance import Performance, accuracy, is_weighted
-from .predictions import changed_decision
+from .performance import Performance, accuracy, class_scores, is_weighted
+from .predictions import changed_decision, require_two_classes
 from .saved_model import SavedModel, load_model
 from .shift import Drift, reach
 from .subjects import Subject, of_coefficients, of_estimator, of_saved
@@ -65,7 +65,7 @@ class Audit(Displayed):
 
     problem: Problem
     coef: Vector
-    intercept: float
+    intercept: Any
     decision: Decision
     encoding: Encoding
     scores: Scores
@@ -96,11 +96,11 @@ class Audit(Displayed):
         return Performance.of(self.problem, self.problem.margins(self.coef, self.intercept), self.decision)
 
     @cached_property
-    def validation(self) -> Validation:
+    def validation(self) -> Validation | ClassValidation:
         """The confusion matrix, AUC, curves and calibration on the rows as they are."""
-        log_odds = self.problem.margins(self.coef, self.intercept) * self.problem.y
+        scored = class_scores(self.problem, self.curve.boundary.margins)
         source = "training" if self.on_training_rows else "test"
-        return cast("Validation", validate(self.problem, log_odds, source=source, **self.decision.to_dict()))
+        return validate(self.problem, scored, source=source, **self.decision.to_dict())
 
     @property
     def rows_name(self) -> str:
@@ -132,7 +132,7 @@ class Audit(Displayed):
 
     @property
     def baseline(self) -> float:
-        """The error rate of always answering the commoner class of these rows."""
+        """The error rate of always answering the commonest class of these rows."""
         return self.performance.baseline
 
     def to_dict(self, limit: int | None = 100) -> dict[str, Any]:
@@ -207,7 +207,7 @@ def examine(
         worst_error = worst_errors(aim, checks.positive("tol", tol), encoder)
         worst_loss = worst_case(problem, beta, offset, "log_loss", tol, encoder=encoder, **decision.to_dict())
     with stopwatch.phase("scores"):
-        scored = scores(worst_loss.margins_before[: problem.n_rows], problem.weights, y=problem.y)
+        scored = scores(curve.boundary.margins, problem.weights, y=problem.y)
     units = worst_loss.units
     encoding = _encoding_of(encoder) or Encoding(
         problem.feature_names, {}, units.offset, units.offset, units.scale
@@ -292,7 +292,7 @@ def audit(
     error_costs: Any = None,
     by: ArrayLike | str | int | None = None,
     sample_weight: ArrayLike | str | None = None,
-    intercept: float | None = None,
+    intercept: Any = None,
     positive: Any = None,
     errors: Sequence[float] | None = None,
     tol: float = 1e-4,
@@ -346,6 +346,7 @@ def audit(
             classes=subject.classes,
             feature_names=subject.feature_names,
         )
+        require_two_classes(problem.n_classes, threshold=threshold, error_costs=error_costs)
         coef, offset = problem.classifier(subject.coef, subject.intercept)
         kappa = kappa_by_class(kappa, model.schema.label) if saved else kappa
         problem = problem.with_ball((subject.fit or problem).ball).replace(radius=radius, kappa=kappa)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..core.boundary import leads
 from ..support.wording import listed, names, number, quoted
 from .by_column import ball_facts, categories_of, signed_features, with_costs
-from .coefficients import effects
+from .coefficients import effects, influences
 from .performance import is_weighted
 from .phrases import share_of, weighted
 
@@ -18,12 +19,23 @@ if TYPE_CHECKING:
     from ..core.problem import Problem
     from ..tables.encoding.mapping import Encoding
 
+MOST_KAPPAS = 6  # listed by class; of more, the range is given
+
+
+def _cheapest_flips(problem: Problem) -> Vector:
+    """For each class, the least cost of changing the label of one of its rows."""
+    return leads(problem.ball.flip_matrix(problem.n_classes), np.arange(problem.n_classes))
+
 
 def kappa(problem: Problem) -> str:
-    negative, positive = problem.ball.kappas
-    if negative == positive:
-        return f"{negative:g}"
-    return f"{negative:g} for {quoted(problem.classes[0])} and {positive:g} for {quoted(problem.classes[1])}"
+    costs = _cheapest_flips(problem)
+    by_pair = (problem.ball.flip_matrix(problem.n_classes) > costs[:, None]).any()
+    if by_pair or costs.min() == costs.max() or len(costs) > MOST_KAPPAS:
+        return problem.ball.kappa_text
+    *first, last = (
+        f"{cost:g} for {quoted(label)}" for cost, label in zip(costs, problem.classes, strict=True)
+    )
+    return f"{', '.join(first)} and {last}"
 
 
 def size(problem: Problem) -> str:
@@ -36,23 +48,23 @@ def budget(problem: Problem) -> str:
     if problem.radius == 0:
         return "The radius is 0, so the adversary can change nothing."
     moves = f"move the rows by {number(problem.radius, 6)} on {weighted('average', problem)}"
-    kappas = problem.ball.kappas
+    kappas = _cheapest_flips(problem)
     if not problem.ball.allows_flips:
         return f"The adversary may {moves}, a few of them far or all of them a little. It may flip no labels."
     flips = share_of(min(problem.radius / min(kappas), 1.0), "them", is_weighted(problem))
-    if kappas[0] != kappas[1]:
+    if min(kappas) < max(kappas):
         flips = f"up to {flips}, most cheaply in the class {quoted(problem.classes[int(np.argmin(kappas))])}"
     return f"The adversary may {moves}, or flip the labels of {flips}, or do some of each."
 
 
 def in_file_units(problem: Problem, encoding: Encoding, coef: Vector) -> str:
     """The whole radius spent on one column: the most influential number, or category."""
-    ball, influence = problem.ball, np.abs(effects(problem, coef))
+    ball, influence = problem.ball, influences(effects(problem, coef))
     if ball.radius == 0 or (ball.costs is not None and ball.costs.ndim == 2):
         return ""
     columns = {j: name for name, span in encoding.spans.items() for j in span}
-    costs, examples = np.ones(len(coef)) if ball.costs is None else ball.costs, []
-    moving = np.intersect1d(np.arange(len(coef))[ball.metric.moving], encoding.number_features)
+    costs, examples = np.ones(problem.n_features) if ball.costs is None else ball.costs, []
+    moving = np.intersect1d(np.arange(problem.n_features)[ball.metric.moving], encoding.number_features)
     if measures := [j for j in moving.tolist() if columns[j] not in encoding.binary]:
         j = max(measures, key=influence.__getitem__)
         examples.append(
@@ -84,7 +96,8 @@ def categories(problem: Problem, encoding: Encoding) -> str:
         return "Categories change whole."
     frozen = set(problem.ball.frozen.tolist())
     if problem.radius > 0 and any(one.columns[0] not in frozen for one in categories_of(encoding)):
-        return "Categories may move by fractions, as numbers do."
+        reason = ": whole changes need two classes" * (problem.n_classes > 2)
+        return f"Categories may move by fractions, as numbers do{reason}."
     return ""
 
 

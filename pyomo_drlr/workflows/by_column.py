@@ -21,6 +21,7 @@ from ..tables.encoding.mapping import Encoding
 from ..tables.reading.cells import as_text, find_levels, tidy
 from ..tables.reading.table import find_columns
 from ..tables.schema import Schema
+from .predictions import require_two_classes
 
 Columns = Sequence[str | int]
 # Whole categories take several arrays with a number for each row and category, too many for a bag of words.
@@ -57,11 +58,11 @@ def kappa_by_class(kappa: Any, label: Label) -> Any:
     """A dict by class, whose keys match as cells of the label column do, keyed by ``label.classes``."""
     if not isinstance(kappa, Mapping):
         return kappa
-    spelled = [label.negative, label.positive]
+    spelled = label.spellings
     found = find_levels([tidy(as_text(key)) for key in kappa], spelled)
-    if sorted(found) != [0, 1]:
+    if sorted(found) != list(range(len(spelled))):
         raise InputError(
-            f"{option('kappa')} needs one cost for each of the classes {names(spelled)}, "
+            f"{option('kappa')} needs one cost for each of the classes {names(spelled, 30)}, "
             f"not for {names(kappa)}."
         )
     return {label.classes[at]: cost for at, cost in zip(found, kappa.values(), strict=True)}
@@ -197,12 +198,16 @@ def stress_ball(
     whole: bool | None = None,
     norm: Any = None,
 ) -> Ball:
-    """The ball of a stress test: the problem's, with whole categories unless there are too many of them."""
+    """The ball of a stress test: the problem's, with whole categories unless there are too many of them.
+
+    With more than two classes, categories move by fractions.
+    """
     ball = problem.ball
+    require_two_classes(problem.n_classes, exact_categories=whole or None)
     if ball.costs is not None and ball.costs.ndim == 2:
         if costs or whole is not None:
             raise InputError("This model has a matrix of costs. To change its ball, give a whole new matrix.")
         return ball.replace(norm=norm)
-    if whole is None:
+    if whole is None and problem.n_classes == 2:
         whole = bool(ball.categories) or problem.n_rows * len(categories_of(encoding)) <= MOST_LEVEL_CHOICES
-    return with_costs(ball, encoding, costs, whole, norm)
+    return with_costs(ball, encoding, costs, bool(whole), norm)

@@ -26,6 +26,10 @@ KEY = (
     "whose own coefficient is taken off first."
 )
 _ROWS_SEEN = 200  # enough to tell a column of whole numbers
+CLASS_KEY = (
+    "A coefficient is per unit, and an odds ratio is for the change beside it. Only differences between "
+    "classes count: the odds of one class against another are multiplied by the ratio of their odds ratios."
+)
 _LARGEST_EXPONENT = 700  # exp overflows soon after
 
 
@@ -87,7 +91,7 @@ class Contrasts:
 
     def to_dict(self, coef: Vector) -> dict[str, Any]:
         """By feature, as strict JSON values."""
-        found = zip(_exp(self.log_odds(coef)), self.steps.tolist(), self.references, strict=True)
+        found = zip(_exp(self.log_odds(coef).T), self.steps.tolist(), self.references, strict=True)
         return {
             name: {"odds_ratio": ratio, "step": rounded(step, 1), "reference": reference}
             for name, (ratio, step, reference) in zip(self.encoding.feature_names, found, strict=True)
@@ -150,6 +154,17 @@ def effects(problem: Problem, coef: Vector) -> Vector:
     return coef * column_spreads(problem, centred=True)
 
 
+def influences(effect: Vector) -> Vector:
+    """For each feature, the most that its ``effects`` change the log-odds between two classes."""
+    return np.abs(effect) if effect.ndim == 1 else np.ptp(effect, axis=0)
+
+
+def intercepts(encoding: Encoding, coef: Vector, intercept: Any, digits: int) -> list[str]:
+    """The intercept in the file's units, or that of each of more than two classes."""
+    values = np.ravel(encoding.in_file_units(coef, intercept)[1]).tolist()
+    return [significant(value, digits) for value in values]
+
+
 def _odds_range(low: float, high: float) -> str:
     ends = np.exp(np.clip([low, high], -_LARGEST_EXPONENT, _LARGEST_EXPONENT))
     return f"{number(ends[0], 3, DOWN)} to {number(ends[1], 3, UP)}"
@@ -163,18 +178,31 @@ def table(
     digits: int = DIGITS,
     intervals: Intervals | None = None,
 ) -> tuple[list[str], list[list[str]]]:
-    """The headings and rows of the most influential features, in the file's units. Those at 0 come last."""
+    """The headings and rows of the most influential features, in the file's units. Those at 0 come last.
+
+    With more than two classes, a row is for one feature and one class, which has the second column.
+    """
     contrasts = Contrasts.of(problem, encoding)
     effect, own = contrasts.effects(problem, coef), effects(problem, coef)
     log_odds, ends = contrasts.log_odds(coef), contrasts.ends(intervals) if intervals else None
     rows = []
-    for j in np.lexsort((coef == 0, -np.abs(effect)))[:limit]:
-        known = min(digits, max(math.floor(math.log10(abs(own[j]) or 1)) + 1 + FINEST_PLACE, 1))
-        ratio = [odds_ratio(log_odds[j], min(known, 3)), contrasts.text(j)]
+    for rank in np.lexsort((coef.ravel() == 0, -np.abs(effect).ravel()))[:limit]:
+        at: Any = np.unravel_index(rank, coef.shape)
+        j, label = int(at[-1]), [str(problem.classes[k]) for k in at[:-1]]
+        known = min(digits, max(math.floor(math.log10(abs(own[at]) or 1)) + 1 + FINEST_PLACE, 1))
+        ratio = [odds_ratio(log_odds[at], min(known, 3)), contrasts.text(j)]
         if ends is not None:
             ratio.append("" if contrasts.against[j] == j else _odds_range(*ends[:, j]))
-        slope, size = significant(coef[j] / encoding.scale[j], known), significant(effect[j], min(known, 3))
-        rows.append([encoding.feature_names[j], slope, *ratio, size])
+        slope, size = significant(coef[at] / encoding.scale[j], known), significant(effect[at], min(known, 3))
+        rows.append([encoding.feature_names[j], *label, slope, *ratio, size])
     interval = [f"{100 * intervals.confidence:g}% interval"] if intervals else []
     per_spread = f"Per {weighted('std. dev.', problem)}"
-    return ["Feature", "Coefficient", "Odds ratio", "For", *interval, per_spread], rows
+    return [
+        "Feature",
+        *["Class"] * (coef.ndim - 1),
+        "Coefficient",
+        "Odds ratio",
+        "For",
+        *interval,
+        per_spread,
+    ], rows

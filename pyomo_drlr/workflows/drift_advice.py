@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..support.wording import names, option
 from ..tables.drift import Reference
+from .coefficients import influences
 
 if TYPE_CHECKING:
     from .saved_model import SavedModel
@@ -21,7 +22,7 @@ def reference_of(model: SavedModel) -> Reference | None:
 def drift_advice(model: SavedModel, features: Any) -> str:
     """A line that advises adapting to these rows, or "" if that is not worthwhile."""
     reference = reference_of(model)
-    columns = reference.worth_adapting(features, model.coef) if reference else []
+    columns = reference.worth_adapting(features, influences(model.coef)) if reference else []
     if not columns:
         return ""
     return (

@@ -10,7 +10,6 @@ scores nor the ball, may hold unknown fields.
 from __future__ import annotations
 
 import json
-import math
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -38,6 +37,7 @@ MAX_BYTES = 500_000_000
 Finite: TypeAlias = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 Positive: TypeAlias = Annotated[float, msgspec.Meta(gt=0, le=sys.float_info.max)]
 Share: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=1)]
+ByClass: TypeAlias = Finite | list[Finite]
 Extended: TypeAlias = Finite | Literal["inf", "-inf"]
 
 
@@ -47,9 +47,11 @@ class _Strict(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 class LabelPart(_Strict):
     column: str
-    negative: str
-    positive: str
+    negative: str | None
+    positive: str | None
     rest: bool
+    classes: list[str] = []
+    lookalikes: list[str] = []
 
 
 class CategoryPart(_Strict):
@@ -89,8 +91,8 @@ class Certificate(msgspec.Struct):
 
 
 class EncodedPart(_Strict):
-    intercept: Finite
-    coef: list[Finite]
+    intercept: ByClass
+    coef: list[ByClass]
 
 
 class LevelsPart(_Strict):
@@ -136,8 +138,8 @@ class Document(_Strict):
     label: LabelPart
     settings: SettingsPart
     certificate: Certificate
-    intercept: Finite
-    coefficients: dict[str, Finite]
+    intercept: ByClass
+    coefficients: dict[str, ByClass]
     encoded: EncodedPart
     encoding: EncodingPart
     source: SourcePart
@@ -166,14 +168,16 @@ def _settings_part(model: Mapping[str, Any]) -> SettingsPart:
 
 def to_text(model: Mapping[str, Any]) -> str:
     """The file's text, from the fields of a ``SavedModel``."""
-    encoding, profile = model["encoding"], model["profile"]
+    encoding, profile, label = model["encoding"], model["profile"], model["schema"].label
+    classes = list(label.spellings) if label.positive is None else []
     source = asdict(model["schema"])
+    del source["label"]
     del source["in_ticks"]  # true just for a model from format 1, which the lack of "training" shows
     coefficients, intercept = encoding.in_file_units(model["coef"], model["intercept"])
     document = Document(
         FORMAT,
         VERSION,
-        LabelPart(**source.pop("label")),
+        LabelPart(label.column, label.negative, label.positive, label.rest, classes, list(label.lookalikes)),
         _settings_part(model),
         Certificate(**model["certificate"]),
         intercept,
@@ -224,10 +228,20 @@ def _encoding(part: EncodingPart) -> Encoding:
     return encoding
 
 
-def _schema(document: Document) -> Schema:
-    label = Label(**msgspec.structs.asdict(document.label))
+def _label(part: LabelPart) -> Label:
+    pair = [name for name in (part.negative, part.positive) if name is not None]
+    _require(
+        (len(part.classes) > 2 and not pair and not part.rest) if part.classes else len(pair) == 2,
+        "'label' must have a negative and a positive class, or else more than two 'classes'",
+    )
+    spellings = tuple(part.classes or pair)
+    _require(len(set(spellings)) == len(spellings), "two classes are the same")
+    _require(part.rest or not part.lookalikes, "'lookalikes' needs 'rest'")
+    return Label(part.column, spellings, part.rest, tuple(part.lookalikes))
+
+
+def _schema(document: Document, label: Label) -> Schema:
     schema = Schema(label, **msgspec.structs.asdict(document.source), in_ticks=document.training is None)
-    _require(label.negative != label.positive, "its two classes are the same")
     used = {label.column, *document.encoding.columns, schema.weights or label.column}
     _require(
         schema.first_index is not None or used <= set(schema.columns),
@@ -248,17 +262,17 @@ def _profile(part: TrainingPart, encoding: Encoding) -> Profile:
     return Profile(low, high, gaps, quantiles, {name: np.array(of) for name, of in part.shares.items()})
 
 
-def _ball(part: SettingsPart, features: Sequence[str]) -> Ball:
+def _ball(part: SettingsPart, features: Sequence[str], classes: Sequence[str]) -> Ball:
     categories = [Category(one.columns, one.off, one.on) for one in part.categories]
     _require(all(one.off != one.on for one in categories), "a category's 'off' and 'on' are equal")
     kappa = (
-        keywords.kappa(np.array(part.kappa, float), (0, 1)) if isinstance(part.kappa, list) else part.kappa
+        keywords.kappa(np.array(part.kappa, float), classes) if isinstance(part.kappa, list) else part.kappa
     )
     costs = None if part.costs is None else keywords.costs(np.array(part.costs, float), features)
     return Ball(part.radius, kappa, part.norm, costs, keywords.categories(categories, None, features))
 
 
-def _constraints(part: SettingsPart, features: Sequence[str], coef: list[float]) -> Constraints | None:
+def _constraints(part: SettingsPart, features: Sequence[str], coef: list[Any]) -> Constraints | None:
     if not (part.bounds or part.constraints):
         return None
     lines = [
@@ -271,26 +285,45 @@ def _constraints(part: SettingsPart, features: Sequence[str], coef: list[float])
     return constraints
 
 
+def _has_shape(value: Any, shape: tuple[int, ...]) -> bool:
+    return np.array(value, dtype=object).shape == shape and all(
+        isinstance(entry, float) for entry in np.array(value, dtype=object).flat
+    )
+
+
 def _fields(document: Document) -> dict[str, Any]:
     encoding, encoded, settings = _encoding(document.encoding), document.encoded, document.settings
-    _require(len(encoded.coef) == len(encoding.scale), f"'coef' must hold {len(encoding.scale):,} numbers")
+    label, size = _label(document.label), len(encoding.scale)
+    by_class = (len(label.spellings),) if label.positive is None else ()
+    _require(
+        _has_shape(encoded.coef, (*by_class, size)) and _has_shape(encoded.intercept, by_class),
+        f"'coef' must hold {size:,} numbers, and 'intercept' one{', for each class' * len(by_class)}",
+    )
+    rules = (
+        settings.categories,
+        settings.bounds,
+        settings.constraints,
+        settings.threshold,
+        settings.error_costs,
+    )
+    _require(not (by_class and any(rules)), "its settings need two classes")
     # The coefficients are there twice, so a changed digit shows, and an edit is never silently ignored.
     with np.errstate(over="ignore", invalid="ignore"):
         slopes, offset = encoding.in_file_units(encoded.coef, encoded.intercept)
-    written = document.coefficients
+    written = [document.intercept, *map(document.coefficients.get, slopes)]
     _require(
-        slopes.keys() == written.keys()
-        and math.isclose(offset, document.intercept, rel_tol=1e-12)
-        and all(math.isclose(slope, written[name], rel_tol=1e-12) for name, slope in slopes.items()),
+        len(slopes) == len(document.coefficients)
+        and _has_shape(written, (size + 1, *by_class))
+        and np.allclose(np.array(written), [offset, *slopes.values()], rtol=1e-12, atol=0),
         "its coefficients do not agree with their encoded form",
     )
     decision: dict[str, Any] = {"threshold": settings.threshold, "error_costs": settings.error_costs}
     return {
-        "schema": _schema(document),
+        "schema": _schema(document, label),
         "encoding": encoding,
         "coef": np.array(encoded.coef),
-        "intercept": encoded.intercept,
-        "ball": _ball(settings, encoding.feature_names),
+        "intercept": np.array(encoded.intercept) if by_class else encoded.intercept,
+        "ball": _ball(settings, encoding.feature_names, label.spellings),
         "constraints": _constraints(settings, encoding.feature_names, encoded.coef),
         "decision": Decision(**{name: value for name, value in decision.items() if value is not None}),
         "fit_intercept": settings.fit_intercept,

@@ -25,9 +25,15 @@ def is_weighted(problem: Problem) -> bool:
     return bool(problem.weights.min() < problem.weights.max())
 
 
+def class_scores(problem: Problem, margins: Vector) -> Vector:
+    """Margins as ``validate`` takes them: the log-odds of the positive class, or a score for each class."""
+    return margins * problem.y if problem.n_classes == 2 else -margins
+
+
 def decided_rightly(problem: Problem, margins: Vector, decision: Decision) -> Any:
     """Which rows get their own class at the decision's threshold."""
-    return is_right(margins - problem.y * decision.cutoff, problem.y)
+    shifted = margins - problem.y * decision.cutoff if decision.cutoff else margins
+    return is_right(shifted, problem.y, problem.n_classes)
 
 
 def accuracy(problem: Problem, margins: Vector, decision: Decision) -> float:
@@ -55,7 +61,7 @@ class Performance:
 
     Attributes:
         weighted: Whether the rates count the rows by unequal weights.
-        baseline: The error rate of always answering the commoner class of these rows.
+        baseline: The error rate of always answering the commonest class of these rows.
         classes: The recall of each class that has rows of positive weight.
         cost, baseline_cost: If errors have costs, their mean per row, and the cheaper constant answer's.
     """
@@ -71,24 +77,26 @@ class Performance:
     def of(cls, problem: Problem, margins: Vector, decision: Decision) -> Performance:
         right, weights = decided_rightly(problem, margins, decision), problem.weights
         classes, shares = [], []
-        for label, sign in zip(np.array(problem.classes).tolist(), (-1, 1), strict=True):
-            rows = (problem.y == sign) & (weights > 0)
+        codes = problem.y.clip(0)
+        for code, label in enumerate(np.array(problem.classes).tolist()):
+            rows = (codes == code) & (weights > 0)
             shares.append(float(weights[rows].sum()))
             if rows.any():
                 recall = float(np.average(right[rows], weights=weights[rows]))
                 classes.append(ClassRecall(label, int(rows.sum()), int(right[rows].sum()), recall))
         error = float(np.average(~right, weights=weights))
-        costs = (
-            float(weights @ (decision.cost_if_wrong(problem.y) * ~right)),
-            float(min(np.multiply(shares, decision.error_costs))),
-        )
-        return cls(
-            is_weighted(problem),
-            error,
-            min(shares),
-            tuple(classes),
-            *(() if decision.counts_errors else costs),
-        )
+        costs: tuple[float, ...] = ()
+        if not decision.counts_errors:
+            costs = (
+                float(weights @ (decision.cost_if_wrong(problem.y) * ~right)),
+                float(min(np.multiply(shares, decision.error_costs))),
+            )
+        return cls(is_weighted(problem), error, math.fsum(sorted(shares)[:-1]), tuple(classes), *costs)
+
+    @property
+    def constant_answer(self) -> str:
+        """The baseline's rule, to follow the word "always"."""
+        return f"answering the {'commonest' if len(self.classes) > 2 else 'commoner'} class"
 
     @property
     def missed_classes(self) -> list[ClassRecall]:

@@ -123,8 +123,8 @@ def _at_least(radius: float, digits: int) -> str:
 def performance(of: Performance, rows: str = "these rows") -> str:
     """The error rate, beside the baseline of the same rows."""
     return (
-        f"The classifier gets {share_of(of.error, rows, of.weighted)} wrong. Always answering the commoner "
-        f"class would get {share_of(of.baseline, 'them', of.weighted)} wrong. {constant_cost(of)}"
+        f"The classifier gets {share_of(of.error, rows, of.weighted)} wrong. Always {of.constant_answer} "
+        f"would get {share_of(of.baseline, 'them', of.weighted)} wrong. {constant_cost(of)}"
     ).strip()
 
 
@@ -158,16 +158,22 @@ def class_warnings(of: Performance, noun: str = "row") -> list[str]:
 
 def safe_side(risk: RiskBounds) -> str:
     """The label of a range that holds, but that no adversary may reach."""
-    return (
-        ""
-        if risk.exact
-        else "The error bounds are on the safe side: the true range may be a little narrower."
-    )
+    if risk.exact:
+        return ""
+    if risk.false_positives is None:  # there are more than two classes
+        return "The worst case is exact. The best case is on the safe side: the true one may be higher."
+    return "The error bounds are on the safe side: the true range may be a little narrower."
+
+
+def errors_apart(problem: Problem) -> str:
+    return ERRORS_APART if problem.n_classes == 2 else ""
 
 
 def error_table(result: Analysis | Audit) -> list[list[str]]:
     """For each kind of error, and for their cost: the figure on the rows as they are, and the worst case."""
     risk, cost = result.risk, result.cost
+    if result.problem.n_classes > 2:
+        return []
     rows: list[Any] = [
         ("False alarms", percent, risk.false_positives, risk.worst_false_positives),
         ("Missed positives", percent, risk.false_negatives, risk.worst_false_negatives),
@@ -241,7 +247,7 @@ def breaking_point(audit: Audit) -> str:
             audit.baseline,
             percent(audit.baseline),
             "error rate",
-            "answering the commoner class",
+            audit.performance.constant_answer,
         )
     else:
         baseline, shown, measure, constant = cost, number(cost), "cost per row", "giving the cheaper answer"

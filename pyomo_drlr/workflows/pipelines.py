@@ -90,12 +90,11 @@ def fields_of(pipeline: Any, X: Any, y: Any) -> dict[str, Any]:
     problem = estimator.problem(encoding.transform(rows), y)
     columns, name = parts[0].columns_, getattr(y, "name", None)
     *_, name = distinct_names([*columns, "label" if name is None else str(name)])
-    negative, positive = map(str, estimator.classes_.tolist())
-    label = Label(name, negative, positive)
+    label = Label(name, tuple(map(str, estimator.classes_.tolist())))
     schema = Schema(label, (*columns, name), header=hasattr(X, "columns"))
     lines = pd.RangeIndex(problem.n_rows) if is_sparse(rows) else rows.index
     return {
-        "sample": Sample(rows, label.values(problem.y > 0), lines, schema, "data frame", ()),
+        "sample": Sample(rows, label.values(problem.y.clip(0)), lines, schema, "data frame", ()),
         "encoding": encoding,
         "solution": estimator.solution_,
         "fit_intercept": problem.fit_intercept,

@@ -9,15 +9,36 @@ from typing import Any, TextIO
 import numpy as np
 
 from ..core.decision import Decision
+from ..support.errors import InputError
+from ..support.wording import option
 from ..tables.columns.labels import Label
 from ..tables.reading.cells import distinct_names
 from ..tables.reading.numerals import is_plain
-from ..tables.reading.text import Floats
+from ..tables.reading.text import Codes, Floats
 
 
-def probability(scores: Floats) -> Floats:
+def probabilities(scores: Floats) -> Floats:
+    """A column for each class, from the log-odds of the second of two, or from a score for each class."""
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-scores))
+        if scores.ndim == 1:
+            return 1 / (1 + np.exp(np.column_stack([scores, -scores])))
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def decided(scores: Floats, decision: Decision) -> Codes:
+    """The position of each row's class: of two by the threshold, and of more the likeliest."""
+    return (scores > decision.cutoff).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+
+
+def require_two_classes(count: int, **settings: Any) -> None:
+    """Refuse, by name, those of these settings that are given, if there are more than two classes."""
+    given = [option(name) for name, value in settings.items() if value is not None]
+    if count > 2 and given:
+        raise InputError(
+            f"{' and '.join(given)} can only be used with two classes, but there are {count}. "
+            f"To set one class against the rest, fit with {option('positive', 'VALUE')}."
+        )
 
 
 def changed_decision(own: Decision, threshold: float | None, error_costs: Any) -> Decision:
@@ -36,12 +57,15 @@ def csv_cell(text: str) -> str:
 
 
 def write_predictions(
-    file: TextIO, label: Label, positive: Any, scores: Floats, kept: Mapping[str, Sequence[str]]
+    file: TextIO, label: Label, codes: Codes, scores: Floats, kept: Mapping[str, Sequence[str]]
 ) -> None:
-    """The ``kept`` columns, then each row's class and probability. A kept name that is ours gets a number."""
-    cells = csv_cell(label.negative), csv_cell(label.positive)
-    prediction, chance, *own = distinct_names(["prediction", "probability", *kept])
-    file.write(",".join(map(csv_cell, [*own, prediction, chance])) + "\n")
-    columns = [map(csv_cell, column) for column in kept.values()]
-    columns += [map(cells.__getitem__, positive.tolist()), map(repr, probability(scores).tolist())]
+    """The ``kept`` columns, then each row's class and probabilities. A kept name like ours gets a number."""
+    cells, chances = list(map(csv_cell, label.spellings)), probabilities(scores)
+    ours = ["prediction", *(f"probability_{name}" for name in label.spellings)]
+    if len(cells) == 2:
+        ours, chances = ["prediction", "probability"], chances[:, 1:]
+    headings = distinct_names([*ours, *kept])
+    file.write(",".join(map(csv_cell, headings[len(ours) :] + ours)) + "\n")
+    columns = [*(map(csv_cell, column) for column in kept.values()), map(cells.__getitem__, codes.tolist())]
+    columns += [map(repr, map(float, column)) for column in chances.T]
     file.writelines(",".join(row) + "\n" for row in zip(*columns, strict=True))

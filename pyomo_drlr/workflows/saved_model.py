@@ -25,7 +25,7 @@ from ..tables.reading.text import Floats
 from ..tables.sample import Sample, notes_on_new_rows, read_sample
 from ..tables.schema import Schema, features_of
 from . import model_file
-from .predictions import changed_decision, probability
+from .predictions import changed_decision, decided, probabilities, require_two_classes
 
 if TYPE_CHECKING:
     from ..core.results import Solution
@@ -41,13 +41,14 @@ class SavedModel(InBall):
     Methods take ``rows`` as a path, a ``Table``, a data frame or dict (matched by name) or an array (by
     position). With a path, they also take the keywords of ``read_table``. ``profile`` describes the training
     rows; a model from a file in format 1 has none. ``decision`` holds the threshold and the costs of errors,
-    and ``constraints`` are those that the fit was under.
+    and ``constraints`` are those that the fit was under. With K > 2 classes, ``coef`` has the shape (K, n)
+    and ``intercept`` (K,), in the order of ``classes``.
     """
 
     schema: Schema
     encoding: Encoding
     coef: Floats
-    intercept: float
+    intercept: Any
     ball: Ball
     fit_intercept: bool
     certificate: Mapping[str, Any]
@@ -55,21 +56,26 @@ class SavedModel(InBall):
     decision: Decision = field(default_factory=Decision)
     constraints: Constraints | None = None
 
+    def __post_init__(self) -> None:
+        self.decision.check_classes(len(self.classes))
+
     @classmethod
     def from_fit(
         cls, sample: Sample, encoding: Encoding, solution: Solution, fit_intercept: bool = True, **fields: Any
     ) -> SavedModel:
         """The model of a solution to the problem on ``encoding.transform(sample.X)``."""
-        if len(solution.coef) != len(encoding.scale):
+        count, size = len(sample.classes), len(encoding.scale)
+        if solution.coef.shape != ((size,) if count == 2 else (count, size)):
             raise InputError(
-                f"The solution has {len(solution.coef)} coefficients, which do not fit {encoding}."
+                f"The solution has {solution.coef.size} coefficients, which do not fit {encoding} and "
+                f"{count} classes."
             )
         facts = solution.to_dict() | {"rows": len(sample.y)}
         return cls(
             sample.schema,
             encoding,
             solution.coef,
-            float(solution.intercept),
+            float(solution.intercept) if count == 2 else solution.intercept,
             solution.ball,
             fit_intercept,
             {key: facts[key] for key in model_file.Certificate.__struct_fields__},
@@ -90,6 +96,7 @@ class SavedModel(InBall):
 
     def with_threshold(self, threshold: float | None = None, error_costs: Any = None) -> SavedModel:
         """The same probabilities, cut at this threshold, or where these (FP, FN) costs are lowest."""
+        require_two_classes(len(self.classes), threshold=threshold, error_costs=error_costs)
         return replace(self, decision=changed_decision(self.decision, threshold, error_costs))
 
     def __repr__(self) -> str:
@@ -99,8 +106,8 @@ class SavedModel(InBall):
         )
 
     @property
-    def classes(self) -> tuple[Any, Any]:
-        """The negative and the positive class."""
+    def classes(self) -> tuple[Any, ...]:
+        """The classes in order. Of two, the second is positive."""
         return self.schema.label.classes
 
     @property
@@ -109,8 +116,11 @@ class SavedModel(InBall):
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """By feature: the coefficient in the file's units, its odds ratio, and the encoded coefficient."""
-        return self.encoding.coefficient_table(self.coef)
+        """By feature: the coefficient in the file's units, its odds ratio, and the encoded coefficient.
+
+        With more than two classes it goes by class and feature.
+        """
+        return self.encoding.coefficient_table(self.coef, self.classes)
 
     def save(self, path: StrPath) -> None:
         text = model_file.to_text(vars(self))
@@ -135,29 +145,29 @@ class SavedModel(InBall):
         return notes_on_new_rows(self.features(rows, **options), self.encoding, self.profile)
 
     def decision_function(self, rows: Any, **options: Any) -> Floats:
-        """Each row's log-odds of the positive class."""
+        """Each row's log-odds of the positive class or, with more than two classes, its score for each."""
         X = self.features(rows, **options)
         batches = X.tocsr() if is_sparse(X) else X.iloc
-        step = max(_BATCH_CELLS // len(self.coef), 1) if not self.encoding.sparse else X.shape[0] + 1
-        scores = np.empty(X.shape[0])
+        step = max(_BATCH_CELLS // self.coef.shape[-1], 1) if not self.encoding.sparse else X.shape[0] + 1
+        scores = np.empty((X.shape[0], *self.coef.shape[:-1]))
         with np.errstate(over="ignore", invalid="ignore"):
             for start in range(0, len(scores), step):
                 scores[start : start + step] = (
-                    self.encoding.transform(batches[start : start + step]) @ self.coef
+                    self.encoding.transform(batches[start : start + step]) @ self.coef.T
                 )
-        if np.isnan(scores).any():
-            where = place(getattr(X, "index", pd.RangeIndex(len(scores))), int(np.isnan(scores).argmax()))
+        lost = np.isnan(scores) if scores.ndim == 1 else ~np.isfinite(scores).all(axis=1)
+        if lost.any():
+            where = place(getattr(X, "index", pd.RangeIndex(len(scores))), int(lost.argmax()))
             raise InputError(f"The values at {where} are too large to score. Correct them.")
-        return scores + self.intercept
+        return np.asarray(scores + self.intercept)
 
     def predict_proba(self, rows: Any, **options: Any) -> Floats:
-        """The probabilities of the negative and the positive class, in two columns."""
-        scores = self.decision_function(rows, **options)
-        return np.column_stack([probability(-scores), probability(scores)])
+        """The probabilities, with a column for each of ``classes``."""
+        return probabilities(self.decision_function(rows, **options))
 
     def predict(self, rows: Any, **options: Any) -> NDArray[Any]:
-        """Each row's class: the positive one where its probability is above the threshold."""
-        return self.schema.label.values(self.decision_function(rows, **options) > self.decision.cutoff)
+        """Each row's class: of two, the positive one above the threshold, and of more, the likeliest."""
+        return self.schema.label.values(decided(self.decision_function(rows, **options), self.decision))
 
 
 def load_model(path: StrPath) -> SavedModel:

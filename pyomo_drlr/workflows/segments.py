@@ -20,10 +20,6 @@ if TYPE_CHECKING:
     from .auditing import Audit
 
 MOST_SEGMENTS = 1000  # a column with more values is an id or a measurement
-KEY = (
-    "Positive is the share of the positive class, and Predicted its mean probability. "
-    "The worst case is that of the error rate, with the whole radius spent on those rows."
-)
 _SHOWN: dict[str, tuple[str, Any]] = {
     "rows": ("Rows", "{:,.0f}".format),
     "base_rate": ("Positive", percent),
@@ -34,6 +30,14 @@ _SHOWN: dict[str, tuple[str, Any]] = {
     "error": ("Error", percent),
     "worst_error": ("Worst case", lambda share: percent(share, UP)),
 }
+
+
+def key(segments: pd.DataFrame) -> str:
+    """What the table's figures mean."""
+    shares = "Positive is the share of the positive class, and Predicted its mean probability. "
+    return shares * ("base_rate" in segments) + (
+        "The worst case is that of the error rate, with the whole radius spent on those rows."
+    )
 
 
 def segment_cells(by: Any, table: Any, labelled: Any, n_rows: int) -> pd.Series:
@@ -64,16 +68,20 @@ def _scored(audit: Audit, rows: Any) -> dict[str, Any]:
     margins, positive = part.margins(coef, intercept), part.y > 0
     scored, counts = scores(margins, part.weights, y=part.y), Performance.of(part, margins, audit.decision)
     curve = RiskCurve(part, coef, intercept, threshold=audit.decision.threshold)
-    return {
+    figures = {
         "rows": part.n_rows,
-        "base_rate": float(np.average(positive, weights=part.weights)),
-        "predicted": float(part.weights @ expit(margins * part.y)),
         "auc": scored.auc,
-        "recall": counts.classes[-1].recall if part.weights @ positive else None,
         "log_loss": scored.log_loss,
         "error": counts.error,
         "worst_error": float(curve.worst(part.radius)),
     }
+    if part.n_classes == 2:
+        figures |= {
+            "base_rate": float(np.average(positive, weights=part.weights)),
+            "predicted": float(part.weights @ expit(margins * part.y)),
+            "recall": counts.classes[-1].recall if part.weights @ positive else None,
+        }
+    return {name: figures[name] for name in _SHOWN if name in figures}
 
 
 def segment_scores(audit: Audit, cells: pd.Series) -> pd.DataFrame:
@@ -86,7 +94,7 @@ def segment_scores(audit: Audit, cells: pd.Series) -> pd.DataFrame:
     name = "segment" if cells.name is None else str(cells.name)
     index = pd.Index([labels[text.codes[rows[0]]] for rows in members], name=name)
     frame = pd.DataFrame([_scored(audit, rows) for rows in members], index)
-    return frame.astype({"auc": float, "recall": float})
+    return frame.astype({name: float for name in ("auc", "recall") if name in frame})
 
 
 def to_dict(segments: pd.DataFrame) -> dict[str, Any]:
@@ -97,7 +105,8 @@ def to_dict(segments: pd.DataFrame) -> dict[str, Any]:
 
 def table(segments: pd.DataFrame, limit: int) -> tuple[list[str], list[list[str]]]:
     """The headings and rows of a table. A figure that needs both classes can be empty."""
-    return [str(segments.index.name), *(heading for heading, _ in _SHOWN.values())], [
-        [str(name), *("" if pd.isna(row[key]) else write(row[key]) for key, (_, write) in _SHOWN.items())]
+    shown = {name: _SHOWN[name] for name in segments.columns}
+    return [str(segments.index.name), *(heading for heading, _ in shown.values())], [
+        [str(name), *("" if pd.isna(row[key]) else write(row[key]) for key, (_, write) in shown.items())]
         for name, row in segments.iloc[:limit].iterrows()
     ]

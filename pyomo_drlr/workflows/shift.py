@@ -15,10 +15,13 @@ from ..learning.candidates import column_spreads
 from ..support.wording import DOWN, counted, json_value, names, number, percent
 from ..tables.encoding.mapping import Encoding
 from .by_column import feature_costs
+from .coefficients import influences
 
 LISTED_COLUMNS = 100  # in JSON, beside all those that drifted
 NOUNS = {"adapt_to": "new rows", "test": "test rows", "audit": "audited rows"}
-LIMITS = "Adapting cannot correct a changed share of positives, or a changed link between columns and label."
+LIMITS = (
+    "Adapting cannot correct a change in the classes' shares, or a changed link between columns and label."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,5 +142,5 @@ def adaptation_table(
     table = {}
     for suffix, problem, fit in (("_before", before, unadapted), ("", after, adapted)):
         table[f"cost{suffix}"] = np.minimum.reduceat(feature_costs(problem.ball, problem.n_features), starts)
-        table[f"influence{suffix}"] = np.sqrt(np.add.reduceat((fit.coef * spreads) ** 2, starts))
+        table[f"influence{suffix}"] = np.sqrt(np.add.reduceat(influences(fit.coef * spreads) ** 2, starts))
     return pd.DataFrame(table, index=list(encoding.spans))

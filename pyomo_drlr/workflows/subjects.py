@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from ..core import validation
 from ..core.decision import Decision
 from ..core.results import Solution
 from ..core.scenario import Units
@@ -21,11 +22,16 @@ from ..tables.reading.table import Table, find_columns, match_names
 from ..tables.sample import Sample, later_weights, read_sample
 from ..tables.schema import Schema
 from .pipelines import by_name, decision_of, thresholded
+from .predictions import probabilities
 from .saved_model import SavedModel
 
 NOT_LOG_ODDS = (
     "This classifier gives no probabilities, so its scores are read as log-odds. "
     "The error rates do not depend on that; the log-loss and the calibration do."
+)
+NOT_SOFTMAX = (
+    "This classifier's probabilities are not the softmax of its scores, as when each class is fitted against "
+    "the rest. The error rates are its own; the log-loss and the calibration are those of the softmax."
 )
 
 
@@ -57,7 +63,7 @@ class Subject:
 def labelled(table: Table, schema: Schema) -> Any:
     """Which rows of a table ``read_sample`` has kept."""
     position: Any = match_names([schema.label.column], table.frame.columns.tolist())[0]
-    return ~np.isnan(schema.label.signs(table.frame.iloc[:, int(position)]))
+    return schema.label.codes(table.frame.iloc[:, int(position)]) >= 0
 
 
 def of_saved(model: SavedModel, X: Any, y: Any, weights: Any, options: Mapping[str, Any]) -> Subject:
@@ -82,10 +88,10 @@ def of_saved(model: SavedModel, X: Any, y: Any, weights: Any, options: Mapping[s
         X = model.features(X)
         found, notes = later_weights(frame, schema.weights)
         notes += model.notes(X)
-        signs = model.schema.label.signs(pd.Series(np.ravel(y)))
-        if np.isnan(signs).any():
+        codes = model.schema.label.codes(pd.Series(np.ravel(y)))
+        if (codes < 0).any():
             raise InputError("y has missing labels. Leave those rows out.")
-        y = model.schema.label.values(signs > 0)
+        y = model.schema.label.values(codes)
     encoding = model.encoding
     classifier = model.coef, model.intercept, model.classes, encoding.feature_names
     return Subject(
@@ -130,12 +136,10 @@ def of_estimator(model: Any, X: Any, y: Any) -> Subject:
         raise InputError(
             f"This {type(model).__name__} has no coef_ and classes_. Give a fitted linear classifier."
         )
-    if len(model.classes_) != 2:
-        raise InputError(f"The classifier has {len(model.classes_)} classes; an audit takes exactly two.")
     classes = np.asarray(model.classes_).tolist()
     if others := [repr(label) for label in pd.unique(np.ravel(y)).tolist() if label not in classes]:
         raise InputError(
-            f"y holds {listed(others)}, but the model's classes are {classes[0]!r}, {classes[1]!r}."
+            f"y holds {listed(others)}, but the model's classes are {listed(list(map(repr, classes)))}."
         )
     feature_names = getattr(model, "feature_names_in_", None)
     X = by_name(X, feature_names)
@@ -146,23 +150,39 @@ def of_estimator(model: Any, X: Any, y: Any) -> Subject:
             raise InputError(str(error)) from error
         encoder = repairs if repairs.rescales else None
         return Subject(X, y, fit.coef, fit.intercept, classes, feature_names, encoder, fit)
-    return Subject(
-        X,
-        y,
-        model.coef_.toarray() if sp.issparse(model.coef_) else model.coef_,
-        getattr(model, "intercept_", 0.0),
-        classes,
-        feature_names,
-        fit=getattr(model, "solution_", None),
-        notes=[] if hasattr(model, "predict_proba") else [NOT_LOG_ODDS],
+    coef = model.coef_.toarray() if sp.issparse(model.coef_) else model.coef_
+    intercept, fit = getattr(model, "intercept_", 0.0), getattr(model, "solution_", None)
+    notes = [] if hasattr(model, "predict_proba") else [NOT_LOG_ODDS]
+    if len(classes) > 2 and fit is None and not _is_multinomial(model, X, coef, intercept):
+        notes = notes or [NOT_SOFTMAX]
+    return Subject(X, y, coef, intercept, classes, feature_names, fit=fit, notes=notes)
+
+
+def _is_multinomial(model: Any, X: Any, coef: Any, intercept: Any) -> bool:
+    """Whether a classifier's probabilities are the softmax of its scores. It must predict the highest score.
+
+    Shapes cannot tell: with three classes, a vote among pairs also has three rows of coefficients.
+    """
+    count, features = len(model.classes_), validation.features(X)
+    if len(coef) == count:
+        coef, intercept = validation.classifier(coef, intercept, features.shape[1], count)
+        scores = features @ coef.T + intercept
+        answers = pd.Index(model.classes_).get_indexer(model.predict(X))
+        if np.allclose(scores[np.arange(len(scores)), answers], scores.max(axis=1), rtol=1e-4, atol=1e-4):
+            own = model.predict_proba(X) if hasattr(model, "predict_proba") else np.nan
+            return np.allclose(own, probabilities(scores), atol=1e-4)
+    raise InputError(
+        f"This {type(model).__name__} does not predict the class with the highest linear score. It may vote "
+        "among pairs of classes, which an audit cannot follow."
     )
 
 
-def of_coefficients(model: Any, X: Any, y: Any, intercept: float | None) -> Subject:
+def of_coefficients(model: Any, X: Any, y: Any, intercept: Any) -> Subject:
     if isinstance(model, Solution):
         return Subject(X, y, model.coef, model.intercept if intercept is None else intercept, fit=model)
     offset = 0.0 if intercept is None else intercept
     if isinstance(model, Mapping) or (isinstance(model, pd.Series) and model.index.inferred_type == "string"):
         wanted = list(model.keys())
-        return Subject(by_name(X, wanted), y, [model[name] for name in wanted], offset, None, wanted)
+        coef = validation.floats("coef", [model[name] for name in wanted]).T  # a row for each class, if many
+        return Subject(by_name(X, wanted), y, coef, offset, None, wanted)
     return Subject(X, y, model, offset)

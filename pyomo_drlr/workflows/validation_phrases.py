@@ -4,6 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+from scipy.special import entr
+
+from ..learning.validation import ClassValidation
+from ..support.text import shortened
 from ..support.wording import DOWN, UP, counted, fixed, number, percent, quoted
 
 if TYPE_CHECKING:
@@ -11,6 +16,10 @@ if TYPE_CHECKING:
 
 # Where a class has less than this share, a constant answer has so low an error rate that the rate misleads.
 RARE_SHARE = 1 / 3
+LONGEST_CLASS = 16
+CLASS_KEY = (
+    "Recall is the share of a class that is found, and precision the share of its answers that is right."
+)
 ROWS = {
     "test": "the test rows",
     "out_of_fold": "held-out rows",
@@ -18,7 +27,10 @@ ROWS = {
 }
 
 
-def is_imbalanced(of: Validation) -> bool:
+def is_imbalanced(of: Validation | ClassValidation) -> bool:
+    """Whether one of two classes is rare."""
+    if isinstance(of, ClassValidation):
+        return False
     return bool(of.recall and of.specificity) and min(of.base_rate, 1 - of.base_rate) < RARE_SHARE
 
 
@@ -27,8 +39,10 @@ def rare_recall(of: Validation) -> tuple[object, Estimate | None]:
     return (of.classes[1], of.recall) if of.base_rate <= 0.5 else (of.classes[0], of.specificity)
 
 
-def headline(of: Validation) -> str:
+def headline(of: Validation | ClassValidation) -> str:
     """The AUC, with the recall of a rare class or else the error rate."""
+    if isinstance(of, ClassValidation):
+        return f"error rate {percent(of.error)}"
     label, recall = rare_recall(of)
     auc = f"AUC {of.auc.value:.3f}, " if of.auc else ""
     if recall and is_imbalanced(of):
@@ -36,7 +50,7 @@ def headline(of: Validation) -> str:
     return f"{auc}error rate {percent(of.error)}"
 
 
-def basis(of: Validation, tuned: bool = False) -> str:
+def basis(of: Validation | ClassValidation, tuned: bool = False) -> str:
     """Where the scores come from, and how that flatters them. ``tuned``: the same rows chose the settings."""
     if of.source == "training":
         return "These are the rows that the model was fitted to, so the figures flatter it."
@@ -55,8 +69,37 @@ def auc_range(of: Estimate) -> str:
     return f"{fixed(of.low, 3, DOWN)} to {fixed(of.high, 3, UP)}"
 
 
-def figures(of: Validation) -> tuple[list[str], list[list[str]]]:
+def _class_figures(of: ClassValidation) -> tuple[list[str], list[list[str]]]:
+    shares = of.confusion.sum(axis=1) / of.confusion.sum()
+    return ["", "Value", "Meaning"], [
+        ["Error rate", percent(of.error), f"{percent(1 - shares.max())} for a constant answer"],
+        ["Log-loss", number(of.log_loss), f"lower is better; {number(entr(shares).sum())} for a constant"],
+        ["Brier score", number(of.brier), f"squared error; {number(of.base_brier)} for a constant"],
+    ]
+
+
+def by_class(of: ClassValidation) -> tuple[list[str], list[list[str]]]:
+    """The headings and rows of a table of the classes. Two columns of text come first."""
+    rows = []
+    for k, (recall, precision) in enumerate(zip(of.recall, of.precision, strict=True)):
+        wrong = np.where(np.arange(len(of.classes)) == k, 0, of.confusion[k])
+        share = wrong.max() / (of.confusion[k].sum() or 1)
+        rival = f"{shortened(of.classes[wrong.argmax()], LONGEST_CLASS)} ({percent(share)})" if share else ""
+        found = [percent(recall.value), share_range(recall)] if recall else ["", ""]
+        rows.append([str(of.classes[k]), rival, *found, percent(precision.value) if precision else ""])
+    return [
+        "Class",
+        "Most often taken for",
+        "Recall",
+        f"{100 * of.confidence:g}% interval",
+        "Precision",
+    ], rows
+
+
+def figures(of: Validation | ClassValidation) -> tuple[list[str], list[list[str]]]:
     """The headings and rows of a table: each measure, its value, its interval and what it means."""
+    if isinstance(of, ClassValidation):
+        return _class_figures(of)
     positive, rows = quoted(of.classes[1]), []
     if of.auc:
         rows.append(["AUC", f"{of.auc.value:.3f}", auc_range(of.auc), "1 ranks perfectly, 0.5 is chance"])

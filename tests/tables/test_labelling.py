@@ -43,9 +43,12 @@ def test_target_by_name_or_position(target):
     assert label_table(FRAME, target).y.tolist() == FRAME.smoker.tolist()
 
 
-def test_many_values_are_listed_with_the_columns_that_could_be_the_label():
-    with pytest.raises(InputError, match=r"'New York' \(\d+\), .*positive=.*target=: 'smoker', 'ill'"):
-        label_table(FRAME, "city")
+def test_an_amount_is_refused_with_the_columns_that_could_be_the_label():
+    with pytest.raises(InputError, match=r"an amount.*positive=.*target=: 'smoker', 'ill'"):
+        label_table(FRAME, "income")
+
+
+def test_one_value_stands_against_the_rest():
     sample = label_table(FRAME, "city", positive="zürich")
     assert sample.classes == ("not Zürich", "Zürich")
     assert (sample.y == "Zürich").tolist() == (FRAME.city == "Zürich").tolist()
@@ -69,7 +72,7 @@ def test_bad_choices_are_explained(labelling, message):
 
 
 def test_a_slip_in_the_label_is_located(tmp_path):
-    with pytest.raises(InputError, match=r"'ye' \(line 6\)"):
+    with pytest.raises(InputError, match=r"'ye' \(line 6"):
         sample_of(tmp_path, "x,y\n1,yes\n2,no\n1,yes\n2,no\n3,ye")
 
 

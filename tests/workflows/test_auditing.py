@@ -158,7 +158,7 @@ def test_a_saved_model_takes_a_file_a_frame_or_rows_and_labels(tmp_path):
         (lambda: audit(make_pipeline(StandardScaler(), LogisticRegression()), X, Y), "cannot transform"),
         (lambda: audit(DecisionTreeClassifier().fit(X, Y), X, Y), "linear classifier"),
         (lambda: audit(LinearRegression().fit(X, Y == "ill"), X, Y), "linear classifier"),
-        (lambda: audit(LogisticRegression().fit(X, np.arange(120) % 3), X, Y), "3 classes"),
+        (lambda: audit(LogisticRegression().fit(X, np.arange(120) % 3), X, Y), "classes are 0, 1, 2"),
         (lambda: audit([1, 2], X, Y), "there are 3 features"),
         (lambda: audit({"a": 1, "const": 2}, X, Y), "'const'"),
         (lambda: audit("absent.json", X, Y), "Cannot read the model"),

@@ -9,43 +9,48 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...support.wording import names, option
-from ..reading.text import Codes
+from ..reading.text import Codes, Floats
 from .values import chosen, ends, holds_numbers, numbers
 
-_ROWS = 5000
+_ROWS = 10_000
 
 
-def _predicts_label(codes: Codes, positive: NDArray[np.bool_]) -> bool:
-    """Whether guessing by level removes nine in ten of the errors of always guessing the commoner class."""
-    table = np.bincount(2 * (codes + 1) + positive, minlength=2 * (codes.max() + 2)).reshape(-1, 2)
-    return bool(
-        5 * table.any(axis=1).sum() <= len(codes) and 10 * table.min(axis=1).sum() <= table.sum(axis=0).min()
-    )
+def _predicts_label(codes: Codes, classes: Codes) -> bool:
+    """Whether guessing by level removes nine in ten of the errors of always guessing the commonest class."""
+    count = classes.max() + 1
+    table = np.bincount(count * (codes + 1) + classes, minlength=count * (codes.max() + 2)).reshape(-1, count)
+    errors, baseline = len(codes) - table.max(axis=1).sum(), len(codes) - table.sum(axis=0).max()
+    return bool(5 * table.any(axis=1).sum() <= len(codes) and 10 * errors <= baseline)
 
 
-def leak_notes(features: pd.DataFrame, positive: NDArray[np.bool_]) -> list[str]:
+def _number_leaks(block: Floats, classes: Codes) -> NDArray[np.bool_]:
+    """The columns in which no classes overlap; and, of two classes, those that nearly copy the label."""
+    low, high = np.stack([ends(block[classes == k]) for k in range(classes.max() + 1)], axis=1)
+    present = (~np.isnan(block)).sum(axis=0)
+    apart = (np.sort(low, axis=0)[1:] > np.sort(high, axis=0)[:-1]).all(axis=0) & (2 * present > len(block))
+    if len(low) > 2:
+        return np.asarray(apart)
+    # Filled in for one class only, and too often for chance.
+    share = np.where(np.isnan(low[1]), 1 - classes.mean(), classes.mean())
+    one_sided = (np.isnan(low[0]) != np.isnan(low[1])) & (present * np.log(share) < math.log(1e-9))
+    top, bottom = np.fmax(*high), np.fmin(*low)
+    agree = ((block == top) == classes[:, None]).sum(axis=0)
+    near_copy = 10 * np.minimum(agree, len(block) - agree) <= np.bincount(classes).min()
+    return np.asarray(apart | one_sided | (near_copy & (bottom < top)))
+
+
+def leak_notes(features: pd.DataFrame, classes: Codes) -> list[str]:
     # Equally many rows of each class at most, so that a rare class is seen whole.
-    groups = [np.flatnonzero(positive), np.flatnonzero(~positive)]
+    groups = [np.flatnonzero(classes == k) for k in range(classes.max() + 1)]
     if min(map(len, groups)) < 3:
         return []
-    rows = np.concatenate([group[:: math.ceil(len(group) / _ROWS)] for group in groups])
-    frame, positive = features.iloc[rows], positive[rows]
+    rows = np.concatenate([group[:: math.ceil(len(group) * len(groups) / _ROWS)] for group in groups])
+    frame, classes = features.iloc[rows], classes[rows]
     typed = holds_numbers(frame)
-    block = numbers(frame.iloc[:, typed])
-    (low, high), (other_low, other_high) = ends(block[positive]), ends(block[~positive])
-    present = (~np.isnan(block)).sum(axis=0)
-    apart = ((low > other_high) | (other_low > high)) & (2 * present > len(rows))
-    # Filled in for one class only, and too often for chance.
-    share = np.where(np.isnan(low), 1 - positive.mean(), positive.mean())
-    one_sided = (np.isnan(low) != np.isnan(other_low)) & (present * np.log(share) < math.log(1e-9))
-    top, bottom = np.fmax(high, other_high), np.fmin(low, other_low)
-    agree = ((block == top) == positive[:, None]).sum(axis=0)
-    near_copy = 10 * np.minimum(agree, len(rows) - agree) <= min(positive.sum(), (~positive).sum())
-
     leaks = np.zeros(len(typed), dtype=bool)
-    leaks[typed] = apart | one_sided | (near_copy & (bottom < top))
+    leaks[typed] = _number_leaks(numbers(frame.iloc[:, typed]), classes)
     for position, column in chosen(frame, ~typed):
-        leaks[position] = _predicts_label(column.array.codes.astype(np.intp), positive)
+        leaks[position] = _predicts_label(column.array.codes.astype(np.intp), classes)
     if not leaks.any():
         return []
     return [

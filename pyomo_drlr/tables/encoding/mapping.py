@@ -253,15 +253,27 @@ class Encoding:
         scaled = encoded.multiply(self.scale).tocsr()
         return scaled.toarray() + self.center if self.center.any() else scaled
 
-    def in_file_units(self, coef: ArrayLike, intercept: float = 0.0) -> tuple[dict[str, float], float]:
-        """The coefficients by name, and the intercept, that give the same scores on the file's own values."""
-        slopes = np.ravel(coef) / self.scale
-        shift = math.fsum((slopes * self.center).tolist())
-        return dict(zip(self.feature_names, slopes.tolist(), strict=True)), float(intercept) - shift
+    def in_file_units(self, coef: ArrayLike, intercept: Any = 0.0) -> tuple[dict[str, Any], Any]:
+        """The coefficients by name, and the intercept, that give the same scores on the file's own values.
 
-    def coefficient_table(self, coef: ArrayLike) -> pd.DataFrame:
-        """The ``coefficient`` in the file's units, its ``odds_ratio``, and the ``encoded`` one."""
-        slopes = np.ravel(coef) / self.scale
+        With more than two classes, each of them is a list with a number for each class.
+        """
+        slopes = np.reshape(coef, (-1, len(self.scale))) / self.scale
+        offsets = intercept - np.array([math.fsum(row) for row in (slopes * self.center).tolist()])
+        if len(slopes) == 1:
+            slopes, offsets = slopes[0], offsets[0]
+        return dict(zip(self.feature_names, slopes.T.tolist(), strict=True)), offsets.tolist()
+
+    def coefficient_table(self, coef: ArrayLike, classes: Sequence[Any] | None = None) -> pd.DataFrame:
+        """The ``coefficient`` in the file's units, its ``odds_ratio``, and the ``encoded`` one.
+
+        With more than two classes, the index has two levels: the class, and the feature.
+        """
+        by_class = np.reshape(coef, (-1, len(self.scale)))
+        slopes, index = np.ravel(by_class / self.scale), pd.Index(self.feature_names, name="feature")
+        if len(by_class) > 1:
+            labels = range(len(by_class)) if classes is None else classes
+            index = pd.MultiIndex.from_product([labels, index], names=["class", "feature"])
         with np.errstate(over="ignore"):
             columns = {"coefficient": slopes, "odds_ratio": np.exp(slopes), "encoded": np.ravel(coef)}
-        return pd.DataFrame(columns, index=pd.Index(self.feature_names, name="feature"))
+        return pd.DataFrame(columns, index=index)

@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ...core.boundary import boundary_of
+from ...core.decision import Decision
 from ...core.problem import Problem
 from ...core.results import PAPER_SECONDS, Solution, Stopwatch
 from ...learning.selection import fit_path
@@ -42,8 +44,15 @@ def kappa_without_flips(problem: Problem) -> float:
     (fit,) = fit_path(problem, [problem.radius], [math.inf], tol=1e-8, excused=SolveError)
     if fit.status in ("no_optimum", "unattained") or not problem.ball.dual_norm(fit.coef):
         return math.inf
-    margins = problem.margins(fit.coef, fit.intercept)[problem.weights > 0]
-    least = KAPPA_HEADROOM * float(np.abs(margins).max()) / problem.ball.dual_norm(fit.coef)
+    rows = np.flatnonzero(problem.weights > 0)
+    boundary = boundary_of(problem.replace(kappa=math.inf), fit.coef, fit.intercept, Decision())
+    reach = np.abs(boundary.margins[rows]).max() / boundary.dual_norm
+    # With more classes, the scores of some pairs differ less steeply, so their faces are further away.
+    least = KAPPA_HEADROOM * float(
+        max(reach, boundary.distances[rows].max(), boundary.corrections(rows).max())
+    )
+    if least == math.inf:
+        return least
     decade = math.floor(math.log10(least))
     return next(kappa for step in (1, 2, 5, 10) if (kappa := float(f"{step}e{decade}")) >= least)
 

@@ -12,7 +12,7 @@ from ...learning.evaluation import Comparison
 from ...learning.guarantees import Guarantee
 from ...learning.intervals import Intervals
 from ...learning.selection import Selection
-from ...learning.validation import Validation
+from ...learning.validation import ClassValidation, Validation
 from ...support.display import LISTED, Displayed, html_paragraph, html_table
 from ...support.wording import UP, json_value, number
 from ...tables.sample import Sample
@@ -60,7 +60,7 @@ class Analysis(Displayed):
     selection: Selection | None
     guarantee: Guarantee | None
     intervals: Intervals | None
-    validation: Validation
+    validation: Validation | ClassValidation
     drift: Drift | None
     test_drift: Drift | None
     test: Problem | None
@@ -182,7 +182,7 @@ class Analysis(Displayed):
         fit = self.solution.to_dict()
         del fit["coef"], fit["model_objective"], fit["model_bound"]
         slopes, intercept = self.model.encoding.in_file_units(self.model.coef, self.model.intercept)
-        odds = self.model.coefficients["odds_ratio"].tolist()
+        odds = self.model.coefficients["odds_ratio"].to_numpy().reshape(self.model.coef.shape).T
         contrasts = coefficients.Contrasts.of(self.problem, self.model.encoding)
         optional = {
             "validation": self.validation,
@@ -224,7 +224,7 @@ class Analysis(Displayed):
         }
 
     def _html(self) -> str:
-        model, problem, rest = self.model, self.problem, self.problem.n_features - LISTED
+        model, problem, rest = self.model, self.problem, self.model.coef.size - LISTED
         headings, largest = self.coefficient_table(LISTED)
         training = [phrases.performance(self.performance, "the training rows"), *self.training_warnings]
         test = [phrases.performance(self.test_performance, "the test rows")] if self.test_performance else []

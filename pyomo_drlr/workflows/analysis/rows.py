@@ -19,6 +19,7 @@ from ...tables.reading.table import match_names
 from ...tables.sample import Sample, notes_on_new_rows, read_sample
 from ...tables.schema import features_of
 from ..by_column import ColumnRules, column_costs, sign_bounds
+from ..predictions import require_two_classes
 from ..subjects import labelled
 from .settings import Settings
 
@@ -26,7 +27,14 @@ from .settings import Settings
 def training_rows(data: Any, settings: Settings) -> Sample:
     table = read_table(data, **settings.read) if isinstance(data, str | os.PathLike) else data
     roles = ("target", "positive", "drop", "numeric", "categorical", "weights", "groups")
-    return label_table(table, **{name: getattr(settings, name) for name in roles})
+    sample = label_table(table, **{name: getattr(settings, name) for name in roles})
+    rules = {
+        name: getattr(settings, name) or None for name in ("exact_categories", "increasing", "decreasing")
+    }
+    require_two_classes(
+        len(sample.classes), threshold=settings.threshold, error_costs=settings.error_costs, **rules
+    )
+    return sample
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -20,12 +20,12 @@ from ...learning.evaluation import Comparison, compare
 from ...learning.guarantees import guarantee
 from ...learning.intervals import coefficient_intervals
 from ...learning.selection import Selection, fit_path
-from ...learning.validation import Validation, validate
+from ...learning.validation import validate
 from ...solvers.risk import risk_bounds
 from ...support.errors import InputError, SolveError
 from ...support.wording import option
 from ...tables.drift import Reference
-from ..performance import accuracy, is_weighted
+from ..performance import accuracy, class_scores, is_weighted
 from ..saved_model import SavedModel
 from ..shift import Drift, adaptation_table
 from .fitting import SolveTime, final_fit, time_special_cases
@@ -169,7 +169,9 @@ def analyse(
                 threshold=decision.threshold,
                 **tuner.resampling,
             )
-        if solution.optimal:
+        if problem.n_classes > 2:
+            tell(["The coefficients get no intervals, which need two classes."])
+        elif solution.optimal:
             with stopwatch.phase("intervals"):
                 intervals = coefficient_intervals(
                     problem, settings.confidence, solution=solution, **tuner.resampling
@@ -177,14 +179,14 @@ def analyse(
     if held_out is not None:
         with stopwatch.phase("test"):
             comparison = _compare(solution, problem, held_out, tuner, selection)
-            log_odds = comparison.margins["DRLR"] * held_out.y
-            validation = validate(held_out, log_odds, groups=test_rows.groups, **settings.judging)
+            scores = class_scores(held_out, comparison.margins["DRLR"])
+            validation = validate(held_out, scores, groups=test_rows.groups, **settings.judging)
     else:
         with stopwatch.phase("validate"):
-            log_odds = problem.margins(solution.coef, solution.intercept) * problem.y
+            scores = class_scores(problem, problem.margins(solution.coef, solution.intercept))
             refitted = tuner.out_of_fold(problem, changed) if settings.out_of_fold else None
             validation = refitted or validate(
-                problem, log_odds, source="training", groups=sample.groups, **settings.judging
+                problem, scores, source="training", groups=sample.groups, **settings.judging
             )
     if held_out is not None or new_rows is not None:
         with stopwatch.phase("drift"):
@@ -217,7 +219,7 @@ def analyse(
         selection=selection,
         guarantee=bounds,
         intervals=intervals,
-        validation=cast("Validation", validation),
+        validation=validation,
         drift=drift,
         test_drift=test_drift,
         test=held_out,

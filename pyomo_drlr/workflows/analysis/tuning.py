@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 from ...core.problem import Problem
 from ...core.results import Stopwatch
@@ -13,7 +13,7 @@ from ...learning.evaluation import tuned_rlr_radius
 from ...learning.folds import TooFewRowsError
 from ...learning.guarantees import reliable_radius
 from ...learning.selection import Selection, select
-from ...learning.validation import Validation, validate
+from ...learning.validation import ClassValidation, Validation, validate
 from ...support.errors import InputError, SolveError
 from ...tables.sample import Sample
 from ..by_column import ColumnRules, kappa_by_class
@@ -79,12 +79,12 @@ class Tuner:
         with stopwatch.phase("cross-validate"):
             return problem.replace(kappa=kappa_without_flips(problem))
 
-    def out_of_fold(self, problem: Problem, adapted: bool) -> Validation | None:
+    def out_of_fold(self, problem: Problem, adapted: bool) -> Validation | ClassValidation | None:
         """The validation by refits, if the rows allow one. Adapted costs follow the features' names."""
         sample, settings = self.sample, self.settings
         ample = problem.n_rows >= max(AMPLE_ROWS, AMPLE_ROWS_PER_FEATURE * problem.n_features)
         try:
-            found = validate(
+            return validate(
                 problem,
                 cv=2 if ample else settings.folds,
                 preprocessor=sample.encoder(settings.scale, settings.fit_intercept),
@@ -98,7 +98,6 @@ class Tuner:
             cause = f"A class is in too few {unit}." if isinstance(error, TooFewRowsError) else error
             self.tell([f"The fit cannot be validated on rows held out. {cause}"])
             return None
-        return cast("Validation", found)
 
     def baseline_radius(self, problem: Problem, known: Selection | None) -> float:
         """RLR's radius, from the cross-validation that was run already if that covers it."""
