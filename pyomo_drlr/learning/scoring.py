@@ -6,7 +6,7 @@ import inspect
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ..core.arrays import Vector
 from ..core.problem import Problem
 from ..core.results import Solution
+from ..solvers.ridge import RoughFit
 from ..support.errors import InputError
 from .folds import Fold
 from .weights import class_positions
@@ -22,9 +23,10 @@ from .weights import class_positions
 # In a default grid, the worst held-out row counts for at most this many times log(rows). That is the loss of
 # a probability of 1 / rows^2, far beyond what a calibrated fit gives any of them.
 WORST_ROW_CEILING = 2.0
+CONFIDENT = 0.95  # the probability from which a prediction counts as confident
 
 
-def path_margins(problem: Problem, solutions: Sequence[Solution]) -> Vector:
+def path_margins(problem: Problem, solutions: Sequence[Solution | RoughFit]) -> Vector:
     """The problem's ``margins`` under each solution, along a new first axis."""
     scores = problem.X @ np.vstack([solution.coef for solution in solutions]).T
     scores += np.hstack([solution.intercept for solution in solutions])
@@ -75,7 +77,8 @@ def _takes_weights(scorer: Any) -> bool:
 class FoldScores:
     """Each candidate's results on one fold's held-out rows, whose sample weights add up to ``weight``.
 
-    The last three fields count class weights too, as the fits do: the total weight, the total loss, and the
+    ``surprises`` has a line per candidate: the weight of the confident predictions that are wrong, and the
+    weight that the fit expects there. The last three fields count class weights too, as the fits do: the total weight, the total loss, and the
     part of that loss by which the worst row exceeds the ceiling.
     """
 
@@ -83,9 +86,16 @@ class FoldScores:
     scores: Vector
     losses: Vector
     errors: Vector
+    surprises: Vector
     fit_weight: float
     fit_losses: Vector
     excess: Vector
+
+    @staticmethod
+    def joined(parts: Sequence[FoldScores]) -> FoldScores:
+        """One fold's results on several lists of candidates, as on one list."""
+        arrays = (name for name, value in vars(parts[0]).items() if np.ndim(value))
+        return replace(parts[0], **{name: np.concatenate([vars(p)[name] for p in parts]) for name in arrays})
 
     @staticmethod
     def means(folds: Sequence[FoldScores]) -> list[Vector]:
@@ -111,11 +121,13 @@ class Scoring:
         passes_weights = weighted and callable(scorer) and _takes_weights(scorer)
         return cls(scorer, passes_weights, class_factors, WORST_ROW_CEILING * math.log(n_draws))
 
-    def score(self, fold: Fold, test: Problem, solutions: Sequence[Solution]) -> FoldScores:
+    def score(self, fold: Fold, test: Problem, solutions: Sequence[Solution | RoughFit]) -> FoldScores:
         """The results of the solutions on ``test``, which holds the rows that the fold holds out."""
         margins = path_margins(test, solutions)
-        row_losses = test.loss(margins)
-        losses, errors = row_losses @ test.weights, ~is_right(margins, test.y, test.n_classes) @ test.weights
+        row_losses, wrong = test.loss(margins), ~is_right(margins, test.y, test.n_classes)
+        losses, errors = row_losses @ test.weights, wrong @ test.weights
+        chances = np.exp(-row_losses - (margins.min(axis=2) if margins.ndim > 2 else np.minimum(margins, 0)))
+        surprises = ((chances > CONFIDENT) * [wrong, 1 - chances] @ fold.test_weights).T
         if isinstance(self.scorer, str):
             scores = 1 - errors if self.scorer == "accuracy" else -losses
         else:
@@ -123,10 +135,10 @@ class Scoring:
         weights = fold.test_weights * self.class_factors[fold.test]
         excess = (np.maximum(row_losses - self.ceiling, 0.0) * weights).max(axis=1)
         return FoldScores(
-            fold.test_weights.sum(), scores, losses, errors, weights.sum(), row_losses @ weights, excess
+            fold.test_weights.sum(), scores, losses, errors, surprises, weights.sum(), row_losses @ weights, excess
         )
 
-    def _call_scorer(self, test: Problem, weights: Vector, solutions: Sequence[Solution]) -> Vector:
+    def _call_scorer(self, test: Problem, weights: Vector, solutions: Sequence[Solution | RoughFit]) -> Vector:
         from .classifier import LinearClassifier, LogisticClassifier
 
         # Scorers take the label that sorts last for the positive one.

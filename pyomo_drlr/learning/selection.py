@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral, Real
@@ -17,8 +19,10 @@ from ..core.ball import Ball
 from ..core.copies import merged
 from ..core.problem import Problem
 from ..core.results import Solution
-from ..solvers.dispatch import solve, solve_path
+from ..solvers import ridge
+from ..solvers.dispatch import check_tol, solve, solve_path
 from ..support import parallel
+from ..support.blas import one_blas_thread
 from ..support.display import Displayed, html_table
 from ..support.errors import InputError, NoOptimumError, SolveError
 from ..support.wording import json_value, percent
@@ -26,6 +30,7 @@ from .candidates import candidates, rounded
 from .folds import Blocks, Fold, TooFewRowsError, from_splitter, generator, stratified
 from .preprocessing import FoldSettings, Preprocessing, output_names
 from .scoring import FoldScores, Scoring, choose, path_margins
+from .search import FLIP_STEPS, RidgeSearch, labels_look_noisy
 from .strays import Repairs, Stray, warn_of
 from .weights import class_factors, class_positions, class_weighted, given_weights
 
@@ -38,6 +43,7 @@ TALL_ROWS = 20_000
 TALL_ROWS_PER_FEATURE = 200
 FEWEST_GROUPS_DRAWN = 200
 DEFAULT_FOLDS = 5
+MOST_FOLDS_AT_ONCE = 10  # more would take too much memory side by side
 # Beside a group with more of the rows than this, too few are left to train on, or to judge its fit by.
 LARGEST_GROUP_SHARE = 0.8
 
@@ -95,21 +101,38 @@ class Resampler:
     factors: Vector | None = None
     preprocessing: Preprocessing | None = None
 
+    def _weights(self, fold: Fold) -> Vector:
+        return fold.train_weights if self.factors is None else fold.train_weights * self.factors[fold.train]
+
+    def _sides(self, fold: Fold) -> tuple[Problem, Problem]:
+        whole, weights = self.problem, self._weights(fold)
+        if self.preprocessing is None:
+            return whole.take(fold.train, weights), whole.take(fold.test, fold.test_weights)
+        labels, steps = whole.labels, self.preprocessing
+        fitted, X = steps.fit(whole, fold.train, fold.train_weights)
+        train = steps.problem(whole, fitted, X, labels[fold.train], weights)
+        X = fitted.transform(steps.rows(fold.test))
+        return train, train.with_sample(X, labels[fold.test], fold.test_weights)
+
     def fit(self, fold: Fold, excused: type[SolveError] = NoOptimumError) -> tuple[Problem, list[Solution]]:
         """The rows held out, and one solution per kappa (outer) and radius (inner) that has not seen them."""
-        whole, weights = self.problem, fold.train_weights
-        if self.factors is not None:
-            weights = weights * self.factors[fold.train]
-        if self.preprocessing is None:
-            train, test = whole.take(fold.train, weights), whole.take(fold.test, fold.test_weights)
+        (train, test), radii = self._sides(fold), self.radii * fold.radius_factor
+        train = merged(train, self._weights(fold))
+        return test, fit_path(train, radii, self.kappas, self.solver, self.tol, excused)
+
+    def ridge_search(self, folds: list[Fold], judge: Scoring) -> RidgeSearch:
+        """Without a preprocessor the folds differ only in their weights, and share one fitter."""
+        if self.preprocessing:
+            trains, tests = zip(*map(self._sides, folds), strict=True)
+            fitters = [ridge.RidgeFits(train, train.weights[None]) for train in trains]
         else:
-            labels, steps = whole.labels, self.preprocessing
-            fitted, X = steps.fit(whole, fold.train, fold.train_weights)
-            train = steps.problem(whole, fitted, X, labels[fold.train], weights)
-            X = fitted.transform(steps.rows(fold.test))
-            test = train.with_sample(X, labels[fold.test], fold.test_weights)
-        radii = self.radii * fold.radius_factor
-        return test, fit_path(merged(train, weights), radii, self.kappas, self.solver, self.tol, excused)
+            count = self.problem.n_rows
+            weights = np.array([np.bincount(fold.train, self._weights(fold), count) for fold in folds])
+            used = weights.any(axis=0)
+            sample = self.problem if used.all() else self.problem.take(used)
+            fitters = [ridge.RidgeFits(sample, weights[:, used])]
+            tests = tuple(self.problem.take(fold.test, fold.test_weights) for fold in folds)
+        return RidgeSearch(fitters, folds, tests, judge, self.radii, self.tol)
 
     def margins(self, fold: Fold, excused: type[SolveError] = NoOptimumError) -> Vector:
         """The margins of the rows held out under each of those solutions, along the first axis."""
@@ -121,13 +144,43 @@ def _score_fold(resampler: Resampler, scoring: Scoring, fold: Fold) -> FoldScore
     return scoring.score(fold, *resampler.fit(fold, SolveError))
 
 
+def _search(
+    grid: Resampler,
+    folds: list[Fold],
+    judge: Scoring,
+    n_draws: int,
+    score_all: Callable[[Resampler], list[FoldScores]],
+) -> tuple[Resampler, list[FoldScores]]:
+    """The part of a default grid that is worth fitting, and each fold's results on it."""
+
+    def extent(results: list[FoldScores]) -> tuple[int, bool]:
+        best = int(FoldScores.means(results)[-1].argmin())
+        return best, len(grid.kappas) > 1 and labels_look_noisy(results, best, n_draws)
+
+    results = None
+    if grid.solver == "native" and ridge.applies(grid.problem) and len(folds) <= MOST_FOLDS_AT_ONCE:
+        with suppress(ridge.UnsuitedError), one_blas_thread(), np.errstate(all="ignore"):
+            search = grid.ridge_search(folds, judge)
+            search.run(grid.problem, n_draws)
+            best, noisy = extent(search.scores)
+            search.reach(search.tried.start + best + noisy * FLIP_STEPS)
+            grid, results = replace(grid, radii=grid.radii[search.tried]), search.scores
+    if results is None:
+        results = score_all(replace(grid, kappas=grid.kappas[:1]))
+        noisy = extent(results)[1]
+    if not noisy:
+        return replace(grid, kappas=grid.kappas[:1]), results
+    flipping = score_all(replace(grid, kappas=grid.kappas[1:]))
+    return grid, [FoldScores.joined(parts) for parts in zip(results, flipping, strict=True)]
+
+
 @dataclass(frozen=True, eq=False)
 class Selection(Displayed):
     """The choice of cross-validation, and the scores behind it. A higher score is better.
 
     Attributes:
-        radii, kappas: The grid, largest first. If a kappa differs by class, each is a matrix from class to
-            class. ``kappa_texts`` has them in words.
+        radii, kappas: The candidates that were tried, largest first. If a kappa differs by class, each is a
+            matrix from class to class. ``kappa_texts`` has them in words.
         fold_scores: Shape (folds, kappas, radii).
         scores: Shape (kappas, radii): the mean over the folds, each counting by the weight that it holds out.
         best: The choice's position in ``scores``.
@@ -280,6 +333,8 @@ def select(
     elif strays:
         problem = problem.take(slice(None), weights)
     own_radii, own_kappas = radii is None or isinstance(radii, Integral), kappas is None
+    own_extent = radii is None
+    parallel.check_jobs(n_jobs)
 
     dominant = False
     if cv is None or isinstance(cv, Real):
@@ -314,9 +369,19 @@ def select(
             "It is estimated from the fit on all rows, and the folds only score it.",
             stacklevel=3,
         )
-    resampler = Resampler(problem, radii, kappas, solver, tol, factors, steps)
-    label = "Cross-validation" if progress else None
-    results = list(parallel.run(partial(_score_fold, resampler, judge), folds, n_jobs, label))
+    grid = Resampler(problem, radii, kappas, solver, check_tol(tol), factors, steps)
+    by_loss, label = judge.scorer == "neg_log_loss", "Cross-validation" if progress else None
+
+    def score_all(part: Resampler) -> list[FoldScores]:
+        return list(parallel.run(partial(_score_fold, part, judge), folds, n_jobs, label))
+
+    # With costs, kappa = inf may have no optimum, and the hinge loss has no probabilities to be surprised by.
+    ordinary = by_loss and not dominant and problem.loss.smooth and problem.costs is None
+    if ordinary and own_extent and (own_kappas or kappas.tolist() == [math.inf]):
+        grid, results = _search(grid, folds, judge, n_draws, score_all)
+        radii, kappas = grid.radii, grid.kappas
+    else:
+        results = score_all(grid)
     shape = (len(kappas), len(radii))
     scores, losses, errors, guarded = (values.reshape(shape) for values in FoldScores.means(results))
     if not np.isfinite(scores).any():
@@ -324,7 +389,6 @@ def select(
             f"The score {scoring!r} is undefined on a fold. Use stratified folds, or another score."
         )
 
-    by_loss = judge.scorer == "neg_log_loss"
     merits, nat = -guarded if by_loss and own_radii else scores, by_loss / n_draws
     at_kappa = [choose(*pair, own_radii * RADIUS_SLACK * nat) for pair in zip(merits, losses, strict=True)]
     chosen = (np.arange(len(kappas)), at_kappa)

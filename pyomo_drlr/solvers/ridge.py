@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,15 @@ MOST_GRAM_COLUMNS = 200  # beyond this the preconditioner is diagonal
 STEPS_PER_PRECONDITIONER = 6
 # The largest distance between two classes' coefficients is smoothed to this norm of all those distances.
 PAIR_ORDER = 16
+
+
+class UnsuitedError(Exception):
+    """The problem is one for the native solver: it is of another kind, or needs over ``MOST_STEPS``."""
+
+
+class RoughFit(NamedTuple):
+    coef: Vector
+    intercept: Any
 
 
 def applies(problem: Problem) -> bool:
@@ -98,6 +107,8 @@ class RidgeFits:
     """Fits of the problem's rows under each line of ``weights``, in which every class has some weight."""
 
     def __init__(self, problem: Problem, weights: Matrix) -> None:
+        if not applies(problem):
+            raise UnsuitedError
         self.problem, self.weights = problem, (weights / weights.sum(axis=1, keepdims=True))[:, None]
         self.members = np.equal.outer(np.arange(problem.n_classes), np.fmax(problem.y, 0))
         self.centre, self.data = np.zeros(problem.n_features), problem.data
@@ -122,7 +133,7 @@ class RidgeFits:
         products = self.data.times(theta[..., :-1].reshape(-1, self.data.width).T)
         return np.add(products.T.reshape(*theta.shape[:2], -1), theta[..., -1:], order="C")
 
-    def margins(self, scores: Matrix) -> Matrix:
+    def _margins(self, scores: Matrix) -> Matrix:
         """``Problem.margins`` for each fit."""
         if self.problem.n_classes == 2:
             return scores[:, 0] * self.problem.y
@@ -130,13 +141,13 @@ class RidgeFits:
         return (own[:, None] - scores).swapaxes(1, 2)
 
     def _losses(self, scores: Matrix) -> Matrix:
-        return self.problem.loss(self.margins(scores))[:, None]
+        return self.problem.loss(self._margins(scores))[:, None]
 
     def _slopes(self, scores: Matrix, losses: Matrix) -> Matrix:
         """The derivative of each row's loss in each of its scores."""
         if self.problem.n_classes == 2:
             return self.problem.loss.multiplier(losses) * -self.problem.y
-        return np.exp(-losses - self.margins(scores).swapaxes(1, 2)) - self.members
+        return np.exp(-losses - self._margins(scores).swapaxes(1, 2)) - self.members
 
     def _curvatures(self, point: Point) -> Matrix:
         return self.weights * self.problem.loss.curvature(np.abs(self._slopes(point.scores, point.losses)))
@@ -171,10 +182,10 @@ class RidgeFits:
             step = np.where(enough, step, step / 2)
         return self._point(theta, scores, losses)
 
-    def solve(self, radii: Vector, tol: float, near: Point | None = None) -> Point | None:
-        """Each fit at its own radius, within about ``tol`` of its optimum, or None if they do not converge."""
+    def solve(self, radii: Vector, tol: float, near: Point) -> Point:
+        """Each fit at its own radius, within about ``tol`` of its optimum, starting from ``near``."""
         radii = radii[:, None, None]
-        point, moving = self._start(radii, near or self.null), radii < self.vanishing
+        point, moving = self._start(radii, near), radii < self.vanishing
         history: deque[tuple[Matrix, Matrix, Matrix]] = deque(maxlen=MEMORY)
         last, scale = None, 1.0
         for _ in range(MOST_STEPS):
@@ -208,4 +219,8 @@ class RidgeFits:
             last = point.theta, gradient
             point = self._advanced(point, moving * direction, moving * decrease, radii)
             self.steps += 1
-        return None
+        raise UnsuitedError
+
+    def fits(self, point: Point) -> list[RoughFit]:
+        theta = point.theta if self.problem.n_classes > 2 else point.theta[:, 0]
+        return [RoughFit(own[..., :-1], own[..., -1] - own[..., :-1] @ self.centre) for own in theta]

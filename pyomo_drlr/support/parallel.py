@@ -90,6 +90,11 @@ def _start(calls: list[Any], n_jobs: int | None) -> Iterator[Any]:
         return _streamed(Parallel(n_jobs, return_as="generator")(calls))
 
 
+def check_jobs(n_jobs: Any) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs must be a number of workers, or -1 for one per core, not {n_jobs!r}.")
+
+
 def run(
     function: Callable[[Task], Result],
     tasks: Iterable[Task],
@@ -111,8 +116,7 @@ def run(
     from joblib import delayed
     from tqdm import tqdm
 
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise InputError(f"n_jobs must be a number of workers, or -1 for one per core, not {n_jobs!r}.")
+    check_jobs(n_jobs)
     if _in_task.get():
         return map(function, tasks)
     calls = [delayed(_call)(function, task) for task in tasks]
