@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from ..support import checks
@@ -26,6 +27,8 @@ from .rounding import PRODUCT_ERROR, exact_scores, sum_error, weighted_sum
 
 # Scores are computed exactly where cancellation, as among time stamps, could change their mean by more.
 SCORE_ERROR = 1e-10
+# With this many cells, of which at most this share are not 0, a matrix is quicker to fit if it is sparse.
+MANY_CELLS, SPARSE_SHARE = 200_000, 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -243,6 +246,16 @@ class Problem(InBall):
     def with_rows(self, rows: Any) -> Problem:
         """Some of the rows with their weights exactly as they are, so the others must have none."""
         return self._derive(data=DataOperator(self.X[rows]), y=self.y[rows], weights=self.weights[rows])
+
+    def compressed(self) -> Problem:
+        """The same problem, held as a sparse matrix if it is large and nearly all zeros."""
+        X = self.X
+        if self.is_sparse or X.size < MANY_CELLS:
+            return self
+        if np.mean(X[:: 1 + len(X) // 100] != 0) > SPARSE_SHARE:
+            return self
+        rows, columns = np.divmod(np.flatnonzero(X != 0), self.n_features)
+        return self._derive(data=DataOperator(sp.csr_array((X[rows, columns], (rows, columns)), X.shape)))
 
     def take_columns(self, columns: Any) -> Problem:
         """The same rows and ball with some of the features, which keep their names."""

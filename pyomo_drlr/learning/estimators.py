@@ -298,6 +298,7 @@ class DRLogisticRegressionCV(_RobustClassifier, LogisticClassifier):
         X, y = self._validated(X, y)
         new_rows = self._new_rows(adapt_to)
         problem = self._training_problem(X, y, sample_weight)
+        problem = problem if callable(self.scoring) else problem.compressed()
         repairs = Repairs.of(problem)
         warn_of(repairs.strays, problem, "They are read as their column's mean, here and in new rows.")
         if repairs.strays:
@@ -314,6 +315,7 @@ class DRLogisticRegressionCV(_RobustClassifier, LogisticClassifier):
             random_state=self.random_state,
             n_jobs=self.n_jobs,
             progress=self.verbose,
+            screened=not repairs.strays,
         )
         self.selection_ = replace(choice, strays=repairs.strays + choice.strays)
         problem = problem.replace(radius=choice.radius, kappa=choice.kappa)

@@ -25,12 +25,12 @@ from ..core.risk_curve import RiskCurve
 from ..solvers.dispatch import solve
 from ..support import checks, parallel
 from ..support.display import Displayed, html_attributes, html_paragraph
-from ..support.errors import InputError
+from ..support.errors import InputError, NoOptimumError
 from ..support.wording import json_value, option
 from .candidates import candidates, rounded
 from .folds import Blocks, generator, stratified
 from .scoring import is_right
-from .selection import Resampler, fit_path
+from .selection import FOLD_TOL, Resampler, fit_path, reached
 from .weights import given_weights
 
 FEWEST_DRAWS = 20
@@ -262,6 +262,52 @@ class _Resampling(Evidence):
         return float(bound if solution.coef.any() else min(bound, seen.losses.max()))
 
 
+class _ReliableSearch:
+    """Looks for the first of some rising radii at which J reaches ``max_loss``, with few rounds of refits.
+
+    That bound is at least the one from the training rows, which needs no refits. What refits add to it is
+    overfitting, which is roughly proportional to lam. Its rate at the last radius predicts the next to try.
+    """
+
+    def __init__(self, resampling: _Resampling, radii: Vector) -> None:
+        self.resampling, self.radii = resampling, radii
+        self.fits: dict[int, tuple[Solution, float]] = {}
+
+    def _fit(self, step: int) -> tuple[Solution, float]:
+        """The fit on all rows, and by how much its J exceeds the bound from those rows."""
+        if step not in self.fits:
+            resampling, radius = self.resampling, self.radii[step]
+            near = min(self.fits, key=lambda known: abs(known - step), default=None)
+            start = None if near is None else self.fits[near][0]
+            fit = reached(
+                resampling.problem.replace(radius=radius), "native", FOLD_TOL, NoOptimumError, start
+            )
+            self.fits[step] = fit, fit.objective + fit.tol - resampling.max_loss(fit, resampling.seen(fit))
+        return self.fits[step]
+
+    def _first(self, step: int, end: int, rate: float) -> int:
+        """The first position from ``step`` at which J has ``rate`` times lam to spare, or else ``end``."""
+        while step < end:
+            (fit, spare), further = self._fit(step), self.radii[step + 1 : end]
+            if spare >= rate * fit.lam:
+                return step
+            # J is concave in the radius, with the slope lam, which falls about as fast as the radius grows.
+            hopeless = spare + fit.lam * (further - fit.radius) < rate * fit.lam * fit.radius / further
+            step += 1 + int(hopeless.sum())
+        return end
+
+    def run(self, n_jobs: int | None, progress: bool) -> tuple[float | None, Vector]:
+        """A radius that refits have shown to be reliable, or else those left to try, largest first."""
+        low, high, rate = 0, len(self.radii), 0.0
+        while (step := self._first(low, high, rate)) < high:
+            fit, spare = self._fit(step)
+            (held_out,) = self.resampling.held_out(self.radii[step : step + 1], n_jobs, progress)
+            short = self.resampling.max_loss(fit, held_out) - fit.objective - fit.tol
+            low, high = (step + 1, high) if short > 0 else (low, step)
+            rate = (spare + short) / fit.lam if fit.lam else 0.0
+        return float(self.radii[high]) if high < len(self.radii) else None, self.radii[low:][::-1]
+
+
 def _loss_radius(problem: Problem, solution: Solution, loss: float) -> float:
     """The smallest radius at which the worst-case loss reaches ``loss``."""
     margins = problem.margins(solution.coef, solution.intercept)
@@ -341,8 +387,14 @@ def reliable_radius(
     # After beta has vanished, flips go on raising J. In the end it is the loss of a score of 0.
     if own and radii[0] < (last := float(np.max(problem.kappa)) * (1 - 1 / problem.n_classes)) < math.inf:
         radii = np.r_[last, rounded(np.geomspace(last, radii[0], 10)[1:-1]), radii]
-    fits = fit_path(problem, radii, kappas)
-    for fit, held_out in list(zip(fits, resampling.held_out(radii, n_jobs, progress), strict=True))[::-1]:
+    left = radii
+    if own:
+        found, left = _ReliableSearch(resampling, radii[::-1]).run(n_jobs, progress)
+        if found is not None:
+            return found
+    fits = fit_path(problem, left, kappas)
+    held_outs = resampling.held_out(left, n_jobs, progress) if len(left) else []
+    for fit, held_out in list(zip(fits, held_outs, strict=True))[::-1]:
         if fit.objective >= resampling.max_loss(fit, held_out) - fit.tol:
             return fit.radius
     raise InputError(

@@ -78,8 +78,8 @@ class FoldScores:
     """Each candidate's results on one fold's held-out rows, whose sample weights add up to ``weight``.
 
     ``surprises`` has a line per candidate: the weight of the confident predictions that are wrong, and the
-    weight that the fit expects there. The last three fields count class weights too, as the fits do: the total weight, the total loss, and the
-    part of that loss by which the worst row exceeds the ceiling.
+    weight that the fit expects there. The last three fields count class weights too, as the fits do: the
+    total weight, the total loss, and the part of that loss by which the worst row exceeds the ceiling.
     """
 
     weight: float
@@ -135,10 +135,19 @@ class Scoring:
         weights = fold.test_weights * self.class_factors[fold.test]
         excess = (np.maximum(row_losses - self.ceiling, 0.0) * weights).max(axis=1)
         return FoldScores(
-            fold.test_weights.sum(), scores, losses, errors, surprises, weights.sum(), row_losses @ weights, excess
+            fold.test_weights.sum(),
+            scores,
+            losses,
+            errors,
+            surprises,
+            weights.sum(),
+            row_losses @ weights,
+            excess,
         )
 
-    def _call_scorer(self, test: Problem, weights: Vector, solutions: Sequence[Solution | RoughFit]) -> Vector:
+    def _call_scorer(
+        self, test: Problem, weights: Vector, solutions: Sequence[Solution | RoughFit]
+    ) -> Vector:
         from .classifier import LinearClassifier, LogisticClassifier
 
         # Scorers take the label that sorts last for the positive one.

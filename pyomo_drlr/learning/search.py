@@ -1,4 +1,4 @@
-"""Which candidates of the default grid are worth fitting. Losses are in nats, summed over the rows held out."""
+"""Which candidates of the default grid are worth fitting. Losses are nats, summed over held-out rows."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from ..solvers.ridge import Point, RidgeFits
 from .folds import Fold
 from .scoring import FoldScores, Scoring
 
+# L-BFGS underestimates its gap on nearly separable rows, where stopping early would pass for a larger radius.
+TOL_SHARE = 0.1
 TURNED = 2.0  # the path ends where the loss is this far above its least
 FLAT = 0.1  # or where two more radii have gained less than this
 # A column's coefficient is free to grow below about this share of its range, times features / rows. The path
@@ -78,7 +80,7 @@ class RidgeSearch:
         near = self.ends.get(step - 1) or self.ends.get(step + 1) or [fitter.null for fitter in self.fitters]
         radii = self.radii[step] * np.reshape([fold.radius_factor for fold in self.folds], (len(near), -1))
         paths = list(zip(self.fitters, radii, near, strict=True))
-        points = [fitter.solve(own, self.tol, start) for fitter, own, start in paths]
+        points = [fitter.solve(own, TOL_SHARE * self.tol, start) for fitter, own, start in paths]
         fits = [fit for fitter, point in zip(self.fitters, points, strict=True) for fit in fitter.fits(point)]
         sides = zip(self.folds, self.tests, fits, strict=True)
         self.results[step] = [self.judge.score(fold, test, [fit]) for fold, test, fit in sides]

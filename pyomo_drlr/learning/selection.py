@@ -124,7 +124,7 @@ class Resampler:
         """Without a preprocessor the folds differ only in their weights, and share one fitter."""
         if self.preprocessing:
             trains, tests = zip(*map(self._sides, folds), strict=True)
-            fitters = [ridge.RidgeFits(train, train.weights[None]) for train in trains]
+            fitters = [ridge.RidgeFits(train.compressed(), train.weights[None]) for train in trains]
         else:
             count = self.problem.n_rows
             weights = np.array([np.bincount(fold.train, self._weights(fold), count) for fold in folds])
@@ -159,7 +159,11 @@ def _search(
 
     results = None
     if grid.solver == "native" and ridge.applies(grid.problem) and len(folds) <= MOST_FOLDS_AT_ONCE:
-        with suppress(ridge.UnsuitedError), one_blas_thread(), np.errstate(all="ignore"):
+        with (
+            suppress(ridge.UnsuitedError, np.linalg.LinAlgError),
+            one_blas_thread(),
+            np.errstate(all="ignore"),
+        ):
             search = grid.ridge_search(folds, judge)
             search.run(grid.problem, n_draws)
             best, noisy = extent(search.scores)
@@ -168,10 +172,15 @@ def _search(
     if results is None:
         results = score_all(replace(grid, kappas=grid.kappas[:1]))
         noisy = extent(results)[1]
-    if not noisy:
-        return replace(grid, kappas=grid.kappas[:1]), results
-    flipping = score_all(replace(grid, kappas=grid.kappas[1:]))
-    return grid, [FoldScores.joined(parts) for parts in zip(results, flipping, strict=True)]
+    tried = 1
+    # Cheaper flips are tried for as long as the last kappa was the best.
+    while noisy and tried < len(grid.kappas) and extent(results)[0] >= (tried - 1) * len(grid.radii):
+        flipping = score_all(replace(grid, kappas=grid.kappas[tried : tried + 1]))
+        results, tried = (
+            [FoldScores.joined(parts) for parts in zip(results, flipping, strict=True)],
+            tried + 1,
+        )
+    return replace(grid, kappas=grid.kappas[:tried]), results
 
 
 @dataclass(frozen=True, eq=False)
@@ -308,11 +317,13 @@ def select(
     random_state: Any = 0,
     n_jobs: int | None = None,
     progress: bool = False,
+    screened: bool = False,
 ) -> Selection:
     """``cross_validate`` on a problem, whose every setting but the radius and kappa carries into the folds.
 
     ``sample_weight`` is the problem's weights as they were given. With a ``preprocessor``, the problem holds
     its output on all of ``raw``, which only sets the grid's scale and shows the copies and the strays.
+    ``screened`` says that the caller has looked for extreme cells, and found none.
 
     A fold's preprocessor may put out other features. The problem's costs, categories and constraints then
     follow the features' names, unless ``fold_settings`` gives them anew. It is called with the fold's fitted
@@ -324,7 +335,10 @@ def select(
         select(problem.replace(**settings(encoder)), preprocessor=encoder, raw=frame, fold_settings=settings)
     """
     rng, labels = generator(random_state), problem.labels
-    weights, strays = _without_strays(problem, given_weights(problem, sample_weight))
+    given_rows = problem.X if raw is None else raw
+    problem = problem if callable(scoring) else problem.compressed()  # a scorer may expect dense rows
+    weights = given_weights(problem, sample_weight)
+    weights, strays = (weights, ()) if screened else _without_strays(problem, weights)
     steps = None if preprocessor is None else Preprocessing(preprocessor, raw, fold_settings)
     if strays and steps:
         rows = np.flatnonzero(weights)
@@ -350,7 +364,7 @@ def select(
         n_draws = len(blocks if groups is None else blocks.rows)
     else:
         whole = blocks = Blocks.of(problem, weights)
-        folds = from_splitter(cv, problem.X if raw is None else raw, labels, weights, groups)
+        folds = from_splitter(cv, given_rows, labels, weights, groups)
         n_draws = len(blocks)
     if any(np.unique(problem.y[fold.train]).size < problem.n_classes for fold in folds):
         raise TooFewRowsError(

@@ -1,9 +1,9 @@
-"""Quick fits without proof, for the folds of a cross-validation: kappa = inf and norm 2, by L-BFGS.
+"""Quick fits without proof at kappa = inf and norm 2, by L-BFGS: for folds, and for large, wide samples.
 
 There the objective is the mean loss plus the radius times a norm of the coefficients, which is smooth away
-from 0. Several weightings of one sample are fitted side by side, so that they share each product with the data.
-An array of parameters has the shape (fits, scores, features + 1), with the intercept last. Two classes have
-one score, and more have one each.
+from 0. Several weightings of one sample are fitted side by side, and share each product with the data. An
+array of parameters has the shape (fits, scores, features + 1), with the intercept last. Two classes have one
+score, and more have one each.
 """
 
 from __future__ import annotations
@@ -20,15 +20,15 @@ from ..core.problem import Problem
 
 MOST_STEPS = 200
 MOST_HALVINGS = 30
-MEMORY = 5  # the steps that L-BFGS remembers
+MEMORY = 4  # the steps that L-BFGS remembers
 SUFFICIENT_DECREASE = 1e-4  # Armijo's constant
 # A fit ends only once its gradient is this small beside the penalty's. The predicted decrease alone would
 # overlook a column in small units, whose coefficient has far to go.
 RESIDUAL = 0.2
 MOST_GRAM_COLUMNS = 200  # beyond this the preconditioner is diagonal
-STEPS_PER_PRECONDITIONER = 6
+STEPS_PER_PRECONDITIONER = 5
 # The largest distance between two classes' coefficients is smoothed to this norm of all those distances.
-PAIR_ORDER = 16
+PAIR_ORDER = 32
 
 
 class UnsuitedError(Exception):
@@ -79,14 +79,17 @@ class Point:
 
 
 class _Preconditioner:
-    """Solves with each score's block of the Hessian, averaged over the fits, plus each fit's own penalty."""
+    """Solves with each score's block of the Hessian, averaged over the fits, plus each fit's own penalty.
 
-    def __init__(self, data: DataOperator, curvatures: Matrix, intercept: bool) -> None:
+    Given the ``squares`` of the data, it uses only the diagonals.
+    """
+
+    def __init__(self, data: DataOperator, squares: Matrix, curvatures: Matrix, intercept: bool) -> None:
         totals = curvatures.sum(axis=1, keepdims=True)
         self.inverse_totals = _ratio(float(intercept), totals)
         self.means = data.transposed_times(curvatures.T).T * self.inverse_totals
-        if data.width > MOST_GRAM_COLUMNS:
-            values, self.vectors = curvatures @ data.matrix**2 - totals * self.means**2, None
+        if squares is not None:
+            values, self.vectors = curvatures @ squares - totals * self.means**2, None
         else:
             centring = totals[:, None] * self.means[:, None] * self.means[:, :, None]
             values, self.vectors = np.linalg.eigh([data.gram(line) for line in curvatures] - centring)
@@ -104,18 +107,20 @@ class _Preconditioner:
 
 
 class RidgeFits:
-    """Fits of the problem's rows under each line of ``weights``, in which every class has some weight."""
+    """Fits of the problem's rows under each line of ``weights``."""
 
     def __init__(self, problem: Problem, weights: Matrix) -> None:
-        if not applies(problem):
-            raise UnsuitedError
         self.problem, self.weights = problem, (weights / weights.sum(axis=1, keepdims=True))[:, None]
         self.members = np.equal.outer(np.arange(problem.n_classes), np.fmax(problem.y, 0))
+        shares = self.weights[:, 0] @ self.members.T
+        if not (applies(problem) and shares.all()):
+            raise UnsuitedError
         self.centre, self.data = np.zeros(problem.n_features), problem.data
         if problem.fit_intercept and not problem.is_sparse:  # or time stamps would cancel in a Gram matrix
             self.centre = problem.weights @ problem.X
             self.data = DataOperator(problem.X - self.centre)
-        logs = np.log(self.weights[:, 0] @ self.members.T) * problem.fit_intercept
+        self.squares = self.data.matrix**2 if problem.n_features > MOST_GRAM_COLUMNS else None
+        logs = np.log(shares) * problem.fit_intercept
         logs = logs if problem.n_classes > 2 else np.diff(logs)
         theta = np.zeros((*logs.shape, problem.n_features + 1))
         theta[..., -1] = logs
@@ -188,12 +193,14 @@ class RidgeFits:
         point, moving = self._start(radii, near), radii < self.vanishing
         history: deque[tuple[Matrix, Matrix, Matrix]] = deque(maxlen=MEMORY)
         last, scale = None, 1.0
-        for _ in range(MOST_STEPS):
-            if self.steps % STEPS_PER_PRECONDITIONER == 0:
+        for count in range(1, MOST_STEPS + 1):
+            if count % STEPS_PER_PRECONDITIONER == 0 or not self.steps:
                 curvatures = self._curvatures(point).mean(axis=0)
-                self.precondition = _Preconditioner(self.data, curvatures, self.problem.fit_intercept)
+                self.precondition = _Preconditioner(
+                    self.data, self.squares, curvatures, self.problem.fit_intercept
+                )
             norm, to_gradient = _norm(point.theta)
-            penalty = (radii * to_gradient) @ point.theta if point.theta.shape[1] > 1 else radii * to_gradient * point.theta
+            penalty = np.einsum("fkl,flj->fkj", radii * to_gradient, point.theta)
             penalty[..., -1] = 0.0
             gradient = point.gradient + penalty
             ridge = np.where(norm > 0, radii * np.diagonal(to_gradient, axis1=1, axis2=2)[..., None], 1.0)
@@ -213,7 +220,9 @@ class RidgeFits:
             for moved, turned, inverse in history:
                 direction += (shares.pop() - inverse * _dot(turned, direction)) * moved
             decrease, residual = -_dot(gradient, direction), gradient[..., :-1]
-            moving &= ~((decrease <= tol) & (_dot(residual, residual) <= RESIDUAL**2 * _dot(penalty, penalty)))
+            moving &= ~(
+                (decrease <= 2 * tol) & (_dot(residual, residual) <= RESIDUAL**2 * _dot(penalty, penalty))
+            )
             if not moving.any():
                 return point
             last = point.theta, gradient

@@ -111,7 +111,7 @@ def test_a_guarantee_holds_on_new_rows():
     bounds, loss = guarantee(fit.problem(X, y)), metrics.log_loss(y_new, fit.predict_proba(X_new))
     assert loss < bounds.max_loss < 1.4 * loss
     assert bounds.min_risk < 1 - fit.score(X_new, y_new) < bounds.max_risk
-    assert fit.risk_bounds(X, y, radius=bounds.max_risk_radius).max_risk == pytest.approx(bounds.max_risk)
+    assert fit.risk_bounds(X, y, radius=bounds.max_risk_radius).worst == pytest.approx(bounds.max_risk)
     reliable = DRLogisticRegression(reliable_radius(fit.problem(X, y))).fit(X, y)
     assert metrics.log_loss(y_new, reliable.predict_proba(X_new)) < reliable.solution_.objective
     with pytest.raises(InputError, match="threshold needs two classes"):
