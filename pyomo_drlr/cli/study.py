@@ -10,17 +10,22 @@ from typing import Any
 from .arguments import count, jobs, seed
 
 
-def _accuracy(args: argparse.Namespace) -> Iterable[Any]:
-    from ..experiments.studies.accuracy import study
+def _samples(files: list[str]) -> dict[str, Any]:
     from ..tables.labelling import label_table
     from ..tables.reading.dispatch import read_table
 
     samples = {}
-    for given in args.files:
+    for given in files:
         path, _, target = (given, "", "") if Path(given).exists() else given.partition("=")
         name = given if Path(path).name in samples else Path(path).name
         samples[name] = label_table(read_table(path), target or None)
-    return study(samples, args.sizes, args.splits, args.seed, args.jobs)
+    return samples
+
+
+def _accuracy(args: argparse.Namespace) -> Iterable[Any]:
+    from ..experiments.studies.accuracy import study
+
+    return study(_samples(args.files), args.sizes, args.splits, args.seed, args.jobs)
 
 
 def _shift(args: argparse.Namespace) -> Iterable[Any]:
@@ -38,7 +43,7 @@ def _coverage(args: argparse.Namespace) -> Iterable[Any]:
 def _cost(args: argparse.Namespace) -> Iterable[Any]:
     from ..experiments.studies.cost import study
 
-    return [study(args.rows, args.repeats, args.seed)]
+    return [study(args.rows, args.repeats, args.seed, list(_samples(args.files).items()))]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,8 +73,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ).add_argument
     add("--sources", nargs="+", metavar="NAME", help="some of the simulated sources (default: all)")
     add("--runs", type=count, default=200, metavar="N", help="per source and size (default: 200)")
-    add = add_study("cost", _cost, "the time of cross-validation per candidate", []).add_argument
-    add("--rows", type=count, default=20_000, metavar="N", help="of the generated case (default: 20000)")
+    add = add_study("cost", _cost, "the time of the default fit beside LogisticRegressionCV", []).add_argument
+    add("files", nargs="*", metavar="FILE[=TARGET]", help="further tables, and their label columns")
+    add(
+        "--rows",
+        type=count,
+        default=20_000,
+        metavar="N",
+        help="of the tall case, 1000 or more (default: 20000)",
+    )
     add("--repeats", type=count, default=3, metavar="N", help="of which the fastest counts (default: 3)")
 
 

@@ -1,4 +1,3 @@
-import math
 import subprocess
 import sys
 
@@ -66,9 +65,10 @@ def test_a_guarantee_is_narrower_than_a_hold_out_and_tiny_samples_are_refused():
     assert large["other_coefs_hold"].mean() > 85
 
 
-def test_the_cost_is_per_candidate():
-    for row in cost.study(200, 1, 1).itertuples():
-        assert math.isclose(row.ms_each * row.candidates, 1000 * row.seconds)
+def test_the_cost_is_over_that_of_the_faster_baseline(monkeypatch):
+    times = iter([1.0, 4.0, 2.0] * 5 + [32.0, 1.0, 3.0])
+    monkeypatch.setattr(cost, "_seconds", lambda fit, repeats: next(times))
+    assert cost.study(1000, 1, 1)["ratio"].tolist() == pytest.approx([0.5] * 5 + [32, 1])
 
 
 def test_the_shift_study_finds_a_drifting_sensor(frame, tmp_path, capsys):

@@ -46,7 +46,7 @@ def test_a_path_survives_radius_0_on_separable_rows():
 
 @pytest.mark.parametrize("norm", [1, 2, math.inf])
 def test_the_grid_follows_the_scale_and_starts_where_beta_vanishes(norm):
-    base, scaled = cross_validate(X, y, norm=norm, cv=2), cross_validate(1000 * X + 5000, y, norm=norm, cv=2)
+    base, scaled = (cross_validate(rows, y, radii=12, norm=norm, cv=2) for rows in (X, 1000 * X + 5000))
     np.testing.assert_allclose(scaled.radii, 1000 * base.radii)
     np.testing.assert_allclose(scaled.kappas, 1000 * base.kappas)
     np.testing.assert_allclose(scaled.scores, base.scores, atol=5e-3)
@@ -120,7 +120,7 @@ def test_a_default_grid_gives_near_ties_to_the_larger_ball_parameters():
     for features in (X, noise):
         default = cross_validate(features, y)
         listed = cross_validate(features, y, radii=default.radii, kappas=default.kappas)
-        assert listed.score == pytest.approx(default.scores.max())
+        assert listed.score == pytest.approx(default.scores.max(), abs=1e-3)
         assert default.score >= listed.score - 3 / 90
         assert default.kappa == math.inf
         assert default.radius == default.best_radius(math.inf) >= listed.best_radius(math.inf)

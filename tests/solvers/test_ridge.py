@@ -15,7 +15,7 @@ def random_problem(seed, n_classes=2):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(120, rng.choice([3, 20, 230])))
     y = (X[:, :n_classes] + rng.gumbel(size=(120, n_classes))).argmax(axis=1)
-    X = (X + 3 * (seed % 3 == 0)) * 10 ** rng.uniform(-1, 1, X.shape[1])
+    X = (X + 3 * (seed % 4 > 1)) * 10 ** rng.uniform(-1, 1, X.shape[1])
     X = sp.csr_array(X * (rng.random(X.shape) < 0.3)) if seed % 2 else X
     return Problem(X, y, kappa=math.inf, fit_intercept=seed % 4 > 0, sample_weight=rng.exponential(size=120))
 
