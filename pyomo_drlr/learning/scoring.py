@@ -95,7 +95,8 @@ class FoldScores:
     def joined(parts: Sequence[FoldScores]) -> FoldScores:
         """One fold's results on several lists of candidates, as on one list."""
         arrays = (name for name, value in vars(parts[0]).items() if np.ndim(value))
-        return replace(parts[0], **{name: np.concatenate([vars(p)[name] for p in parts]) for name in arrays})
+        joined: dict[str, Any] = {name: np.concatenate([vars(p)[name] for p in parts]) for name in arrays}
+        return replace(parts[0], **joined)
 
     @staticmethod
     def means(folds: Sequence[FoldScores]) -> list[Vector]:

@@ -29,7 +29,7 @@ FLIP_STEPS = 3  # flips add to the penalty, so their best radius lies up to this
 def labels_look_noisy(results: Sequence[FoldScores], candidate: int, n_draws: int) -> bool:
     """Whether rows far from the boundary, which are those that the adversary flips, are wrong too often."""
     total = sum(fold.weight for fold in results)
-    seen, expected = n_draws / total * sum(fold.surprises[candidate] for fold in results)
+    seen, expected = n_draws / total * np.sum([fold.surprises[candidate] for fold in results], axis=0)
     return bool(seen > max(NOISE_FACTOR * expected, expected + NOISE_ERRORS * math.sqrt(expected + 1)))
 
 

@@ -27,8 +27,8 @@ MOST_NEWTON_COEFFICIENTS = 700  # beyond this newton-cholesky is many times slow
 
 def _cases(n_rows: int, samples: Sequence[tuple[str, Sample]], seed: int) -> Iterator[tuple[str, Any, Any]]:
     rng = np.random.default_rng(seed)
-    X, y = load_ionosphere()
-    yield "Ionosphere", scale(X), y
+    frame, labels = load_ionosphere()
+    yield "Ionosphere", scale(frame), labels
     for rows, columns in ((n_rows // 10, 50), (n_rows, 50), (n_rows // 20, n_rows // 20)):
         yield "generated", *logistic_sample(rows, 3 * sphere_beta(rng, columns), rng)
     rows = n_rows // 4
