@@ -32,7 +32,7 @@ def add_label_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--positive",
         metavar="VALUE",
-        help="one class, against all others (default: the last of two; more are all told apart)",
+        help="one class, against all others (default: the last of two; of more, each is a class)",
     )
     add("--drop", metavar="COLUMN", help="columns to leave out", **SEVERAL)
     add(

@@ -15,13 +15,14 @@ from ..core.problem import Problem
 from ..learning.validation import ClassValidation, Validation, validate
 from ..support.errors import InputError
 from ..support.text import shortened
-from ..workflows.validation_phrases import LONGEST_CLASS, is_imbalanced
+from ..workflows.validation_phrases import is_imbalanced
 from .figures import BLUE, GREY, INK, LITERAL, ORANGE, RED, legend, name_bars, percent_tick, prepare
 
 if TYPE_CHECKING:
     from ..workflows.shift import Drift
 
 MOST_BARS = 10
+LONGEST_CLASS = 20
 MOST_NUMBERED = 12  # classes, beyond which a confusion matrix's cells are too small for figures
 _ABOVE: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 3, "borderaxespad": 0}
 _GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import cycle
+from itertools import cycle, product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -76,12 +76,11 @@ def _names(
     labels = range(shape[0]) if classes is None else classes
     if len(shape) > 2 or len(labels) != shape[0]:
         raise InputError(f"There are {len(labels)} classes for coefficients of shape {shape}.")
-    room = LONGEST_LABEL - len(": ") - max(len(shortened(label, LONGEST_LABEL // 2)) for label in labels)
-    return [
-        f"{shortened(label, LONGEST_LABEL // 2)}: {shortened(name, room)}"
-        for label in labels
-        for name in listed
-    ]
+    named: list[object] = []
+    for label, name in product(labels, listed):
+        first = shortened(label, max(LONGEST_LABEL - len(f": {name}"), LONGEST_LABEL // 2))
+        named.append(f"{first}: {shortened(name, LONGEST_LABEL - len(first) - len(': '))}")
+    return named
 
 
 def _radius_axis(ax: Axes, radii: Vector) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import entr
 
 from ..learning.validation import ClassValidation
-from ..support.text import shortened
 from ..support.wording import DOWN, UP, counted, fixed, number, percent, quoted
 
 if TYPE_CHECKING:
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
 
 # Where a class has less than this share, a constant answer has so low an error rate that the rate misleads.
 RARE_SHARE = 1 / 3
-LONGEST_CLASS = 16
 CLASS_KEY = (
     "Recall is the share of a class that is found, and precision the share of its answers that is right."
 )
@@ -84,12 +82,13 @@ def by_class(of: ClassValidation) -> tuple[list[str], list[list[str]]]:
     for k, (recall, precision) in enumerate(zip(of.recall, of.precision, strict=True)):
         wrong = np.where(np.arange(len(of.classes)) == k, 0, of.confusion[k])
         share = wrong.max() / (of.confusion[k].sum() or 1)
-        rival = f"{shortened(of.classes[wrong.argmax()], LONGEST_CLASS)} ({percent(share)})" if share else ""
+        rival = [str(of.classes[wrong.argmax()]), percent(share)] if share else ["", ""]
         found = [percent(recall.value), share_range(recall)] if recall else ["", ""]
-        rows.append([str(of.classes[k]), rival, *found, percent(precision.value) if precision else ""])
+        rows.append([str(of.classes[k]), *rival, *found, percent(precision.value) if precision else ""])
     return [
         "Class",
         "Most often taken for",
+        "Share",
         "Recall",
         f"{100 * of.confidence:g}% interval",
         "Precision",

@@ -148,7 +148,9 @@ def test_every_output_speaks_of_classes_and_keeps_them_as_text(analysis):
     pages = [html.render(analysis), analysis._repr_html_(), analysis.audit._repr_html_()]
     for text in [*pages, terminal.render(analysis)]:
         assert "whole changes need two classes" in text
-        assert not any(word in text.lower() for word in ("positive class", "false alarm", "commoner"))
+        assert not any(
+            word in text.lower() for word in ("positive class", "false alarm", "commoner", "intervals for")
+        )
     assert "Most often taken for" in pages[0]
     assert not any("<b>stay" in page for page in pages)
 

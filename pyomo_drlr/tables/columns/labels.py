@@ -144,7 +144,7 @@ def choose_label(
                 + f"{option('positive', 'VALUE')} sets one against the rest. {_suggestion(table.frame, name)}"
             )
         note = (
-            f"{subject} has {len(values)} classes, and the model tells them all apart. "
+            f"{subject} has {len(values)} classes, and each gets its own probability. "
             f"{option('positive', 'VALUE')} sets one against the rest"
             + ("." if named else f", and {option('target')} names another label.")
         )

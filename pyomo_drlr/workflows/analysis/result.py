@@ -76,8 +76,9 @@ class Analysis(Displayed):
 
     @property
     def beside_paper(self) -> bool:
-        """Whether the times compare with the paper's: they were asked for, or a Pyomo solver did the fit."""
-        return self.settings.solution is None and (self.settings.paper or self.solution.solver != "native")
+        """Whether the times compare with the paper's: they were asked for, or Pyomo solved its model."""
+        alike = self.solution.solver != "native" and self.problem.n_classes == 2
+        return self.settings.solution is None and (self.settings.paper or alike)
 
     @property
     def radius_estimated(self) -> bool:
