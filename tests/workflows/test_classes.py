@@ -187,6 +187,14 @@ def test_scikit_learns_classifiers_are_audited(model, note):
     assert len(result.notes) == bool(note)
 
 
+def test_only_a_small_fit_is_polished(analysis):
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 30))).add_prefix("x")
+    large = fitted(wide.assign(y=np.arange(300) % 20), out_of_fold=False)
+    assert large.solution.optimal
+    assert "polish" not in large.timing
+    assert analysis.solution.gap < 1e-9
+
+
 def test_a_vote_among_pairs_is_refused():
     with pytest.raises(InputError, match="vote among pairs"):
         audit(SVC(kernel="linear").fit(NUMBERS, TABLE.fate), NUMBERS, TABLE.fate)

@@ -27,6 +27,9 @@ Tell: TypeAlias = Callable[[Iterable[str]], None]
 POLISH_FACTORS = (1e-4, 1e-5)  # of the tolerance, tried in turn, as the second may be out of reach
 POLISH_FLOOR = 1e-11  # a much smaller gap is lost in rounding, and trying for it is slow on tall data
 POLISH_STEPS = 10  # a polish that succeeds takes a few; this limits the cost of one that cannot
+# With K > 2 classes, the proof of so small a gap can take rows x K x coefficients^2 operations, which no
+# limit on steps or seconds interrupts. Past this many, the fit stays at the tolerance.
+POLISH_OPERATIONS = 1e9
 # Room above the furthest row, so that no flip pays for any solver's slightly different coefficients either.
 KAPPA_HEADROOM = 1.25
 
@@ -86,6 +89,8 @@ def _solve(problem: Problem, solver: Any, settings: Settings) -> Solution:
 
 def _polished(problem: Problem, fit: Solution, settings: Settings, stopwatch: Stopwatch) -> Solution:
     """The native fit at the smallest of the tighter gaps that can be proved in the time left."""
+    if problem.n_classes > 2 and problem.n_rows * problem.n_classes * fit.coef.size**2 > POLISH_OPERATIONS:
+        return fit
     deadline = time.perf_counter() + (settings.time_limit or math.inf) - fit.timing.total
     # With categories a polish takes further rounds, each of about as many steps as the fit.
     options = {"max_iter": POLISH_STEPS * (fit.iterations or 1) if problem.ball.categories else POLISH_STEPS}
