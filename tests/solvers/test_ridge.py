@@ -51,7 +51,7 @@ def test_a_column_in_small_units_is_not_overlooked():
 @pytest.mark.parametrize("most_steps", [ridge.MOST_STEPS, 2])
 @pytest.mark.parametrize("seed", range(4))
 def test_the_native_solver_proves_such_fits_or_goes_on_without_them(seed, most_steps, monkeypatch):
-    problem, grid = random_problem(seed), ([50.0, 0.1, 0.02], [math.inf, 2])
+    problem, grid = random_problem(seed), ([50.0, 0.1, 0.02], [math.inf, 40, 2])
     expected = solve_path(problem, *grid)
     monkeypatch.setattr(driver, "GRADIENT_SIDE", 1)
     monkeypatch.setattr(ridge, "MOST_STEPS", most_steps)
@@ -60,7 +60,7 @@ def test_the_native_solver_proves_such_fits_or_goes_on_without_them(seed, most_s
         assert fit.objective == pytest.approx(other.objective, abs=2e-6)
     if most_steps > 2:
         monkeypatch.delattr(driver, "solve_one")
-        assert solve(problem.replace(radius=0.1), "native").optimal
+        assert all(solve(problem.replace(radius=0.1, kappa=k), "native").optimal for k in (math.inf, 1e4))
 
 
 def test_a_large_matrix_of_mostly_zeros_is_fitted_as_a_sparse_one():

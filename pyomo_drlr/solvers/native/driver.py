@@ -103,7 +103,7 @@ class Path:
     def _by_gradients(self, problem: Problem, limits: Limits) -> Attempt | None:
         """L-BFGS, if its answer can be proved. After one failure the path does not try it again."""
         watched = limits.tee or limits.steps < MAX_ITER or limits.deadline < math.inf
-        if watched or not self.by_gradients or min(problem.ball.kappas) < math.inf:
+        if watched or not self.by_gradients or _flips_look_likely(problem):
             return None
         with suppress(ridge.UnsuitedError, np.linalg.LinAlgError):
             fitter, steps = self.fitter, self.fitter.steps
@@ -144,6 +144,21 @@ class Path:
         self.trail = [*self.trail[-1:], point]
         self.at_radius[problem.radius] = replace(point), attempt.certificate  # without its margins
         return attempt
+
+
+def _flips_look_likely(problem: Problem) -> bool:
+    """Whether a row lies further than kappa from the boundary between the class means.
+
+    If no row is that far from the fit's own boundary, no flip pays, and the fit is that of kappa = inf.
+    """
+    if (kappa := min(problem.ball.kappas)) == math.inf:
+        return False
+    weights, y = problem.weights, problem.y
+    direction = problem.data.transposed_times(weights * (y - problem.fit_intercept * (weights @ y)))
+    scores = problem.data.times(direction)
+    return bool(
+        np.abs(scores - problem.fit_intercept * (weights @ scores)).max() > kappa * np.linalg.norm(direction)
+    )
 
 
 def _is_heavy(problem: Problem) -> bool:
