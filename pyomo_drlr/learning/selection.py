@@ -153,9 +153,12 @@ def _search(
 ) -> tuple[Resampler, list[FoldScores]]:
     """The part of a default grid that is worth fitting, and each fold's results on it."""
 
+    # With more classes the quick fits are smoothed, so an exact fit with flips could win by that alone.
+    may_flip = len(grid.kappas) > 1 and grid.problem.n_classes == 2
+
     def extent(results: list[FoldScores]) -> tuple[int, bool]:
         best = int(FoldScores.means(results)[-1].argmin())
-        return best, len(grid.kappas) > 1 and labels_look_noisy(results, best, n_draws)
+        return best, may_flip and labels_look_noisy(results, best, n_draws)
 
     results = None
     if grid.solver == "native" and ridge.applies(grid.problem) and len(folds) <= MOST_FOLDS_AT_ONCE:

@@ -60,6 +60,15 @@ def test_finite_kappas_are_tried_on_noisy_labels_alone(norm):
     np.testing.assert_allclose(noisy.scores, listed.scores, atol=1e-3)
 
 
+def test_many_classes_are_searched_without_flips(monkeypatch):
+    monkeypatch.setattr("pyomo_drlr.learning.selection.labels_look_noisy", lambda *_: True)
+    X, y = sample(0)
+    labels = np.where(X[:, 0] > 1, 0, y)
+    part, whole = cross_validate(X, labels), whole_grid(X, labels)
+    assert part.kappas.tolist() == [math.inf]
+    assert part.score == pytest.approx(whole.score, rel=0.02)
+
+
 def test_listed_candidates_are_all_tried():
     X, y = sample(0)
     assert cross_validate(X, y, radii=9, cv=2).scores.shape == (3, 9)
