@@ -34,6 +34,11 @@ POLISH_OPERATIONS = 1e9
 KAPPA_HEADROOM = 1.25
 
 
+def _can_polish(problem: Problem) -> bool:
+    operations = problem.n_rows * problem.n_classes * math.prod(problem.coef_shape) ** 2
+    return problem.n_classes == 2 or operations <= POLISH_OPERATIONS
+
+
 def kappa_without_flips(problem: Problem) -> float:
     """A round kappa at which (7) has the same optimum and risk curve as (3), or inf if there is none.
 
@@ -44,7 +49,8 @@ def kappa_without_flips(problem: Problem) -> float:
     """
     if problem.ball.categories:
         return math.inf
-    (fit,) = fit_path(problem, [problem.radius], [math.inf], tol=1e-8, excused=SolveError)
+    tol = 1e-8 if _can_polish(problem) else 1e-6
+    (fit,) = fit_path(problem, [problem.radius], [math.inf], tol=tol, excused=SolveError)
     if fit.status in ("no_optimum", "unattained") or not problem.ball.dual_norm(fit.coef):
         return math.inf
     rows = np.flatnonzero(problem.weights > 0)
@@ -89,7 +95,7 @@ def _solve(problem: Problem, solver: Any, settings: Settings) -> Solution:
 
 def _polished(problem: Problem, fit: Solution, settings: Settings, stopwatch: Stopwatch) -> Solution:
     """The native fit at the smallest of the tighter gaps that can be proved in the time left."""
-    if problem.n_classes > 2 and problem.n_rows * problem.n_classes * fit.coef.size**2 > POLISH_OPERATIONS:
+    if not _can_polish(problem):
         return fit
     deadline = time.perf_counter() + (settings.time_limit or math.inf) - fit.timing.total
     # With categories a polish takes further rounds, each of about as many steps as the fit.
