@@ -9,8 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from .arrays import Indices, Mask, Matrix, Vector, dense, row_blocks
-from .categories import Category
+from .categories import Category, Copies
 from .problem import Problem
+
+SPARE_BUDGET = 2.0  # a round of a fit starts with the copies that this multiple of the radius would buy
 
 
 def change_costs(changed: Mask, costs: Vector) -> Vector:
@@ -72,3 +74,39 @@ def level_table(
         for prefix, pair in (("level_", levels), ("feature_", features), ("", texts))
         for when, values in zip(("before", "after"), pair, strict=True)
     }
+
+
+def worst_copies(
+    problem: Problem,
+    coef: Vector,
+    intercept: float,
+    lam: float | None,
+    old: Copies | None,
+    margins: Vector | None = None,
+) -> Copies:
+    """The rows as they are, and then their attacked copies for the next round, in the order of the rows."""
+    margins = problem.margins(coef, intercept) if margins is None else margins  # an edited model has its own
+    count = len(problem.ball.categories)
+    after, costs, prefixes = problem.options(coef, margins)
+    knapsack = problem.knapsack(coef, margins, SPARE_BUDGET * problem.radius)
+    assert knapsack.rows is not None and knapsack.options is not None
+    price = knapsack.price(SPARE_BUDGET * problem.radius)
+    bought = knapsack.gains >= price * knapsack.costs
+    values = problem.loss(after) - (knapsack.price(problem.radius) if lam is None else max(lam, 0.0)) * costs
+    worst = np.nan_to_num(values, nan=-np.inf).argmax(axis=1)
+    rows = np.append(knapsack.rows[bought], np.flatnonzero(worst))
+    sides, lengths = np.divmod(np.append(knapsack.options[bought], worst[worst > 0]), count + 1)
+    changed: Matrix = np.where(
+        sides[:, None], prefixes[-1].changed(rows, lengths), prefixes[0].changed(rows, lengths)
+    )
+    keys = np.column_stack([rows, sides, changed])
+    if old is not None:
+        keys = np.vstack([keys, np.column_stack([old.rows, old.signs != problem.y[old.rows], old.changed])])
+    plain = np.column_stack([np.arange(problem.n_rows), np.zeros((problem.n_rows, count + 1), dtype=int)])
+    keys = np.vstack([plain, np.unique(keys[keys[:, 1:].any(axis=1)], axis=0)])
+    rows, flipped, changed = keys[:, 0], keys[:, 1] > 0, keys[:, 2:] > 0
+    y = problem.y[rows]
+    costs = np.where(changed, problem.ball.category_costs, 0.0).sum(axis=1)
+    return Copies(
+        rows, np.where(flipped, -y, y), changed, costs + np.where(flipped, problem.ball.flip_costs(y), 0.0)
+    )

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 import numpy as np
 
 from ..core.arrays import Vector
+from ..core.levels import worst_copies
 from ..core.problem import Problem
 from ..formulations.attacks import FIRST_ATTACKS, add_attacks, attacks_of, has_attacks
 from ..formulations.readback import read_classifier
 from ..formulations.training import Model
-from .native.levels import worst_copies
 
 MISSING_SHARE = 0.01  # of tol, which the constraints left out may add to the objective
 

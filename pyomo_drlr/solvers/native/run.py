@@ -18,8 +18,8 @@ from ...core.results import Certificate
 from ...support.version import VERSION
 from ..attempt import Attempt
 from ..zeros import with_exact_zeros
+from .class_program import ClassProgram
 from .interior import BarrierDescent, PredictorCorrector
-from .multinomial import ClassProgram
 from .program import TrainingProgram
 
 STALLED, BREAKDOWN = "no further progress in floating point", "numerical breakdown"

@@ -10,15 +10,16 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.certificate import check, for_coefficients, spending
+from ...core.levels import worst_copies
 from ...core.null_model import null_dual
 from ...core.problem import Problem
 from ...support.errors import InputError
 from ..attempt import Attempt
 from . import starts
+from .class_program import MOST_VARIABLES, ClassProgram
 from .design import ConditionedDesign, Design
-from .levels import LevelProgram, worst_copies
+from .level_program import LevelProgram
 from .margins import MarginRows
-from .multinomial import MOST_VARIABLES, ClassProgram
 from .newton import MAX_SMALLER_SIDE, NewtonSolver
 from .program import COLD_MU, Start, TrainingProgram
 from .run import OUTGROWN, Limits, attempt_of, gap_of, null_attempt, run

@@ -29,47 +29,10 @@ from .margins import LEAST_CURVATURE
 from .program import Start, TrainingProgram
 from .region import Region
 
-SPARE_BUDGET = 2.0  # a round starts with the copies that this multiple of the radius would buy
 SLACK_COPY = 1.0  # a copy is dropped if its loss, less its price, is this far below its row's worst
 MOST_COPIES_PER_ROW, FEW_COPIES = 6, 2000
 ENOUGH_PROGRESS = 0.3  # a round ends when its own gap is this share of what the missing copies add
 PROXIMAL_WEIGHT = 0.01  # as a share of the gap at which a round starts
-
-
-def worst_copies(
-    problem: Problem,
-    coef: Vector,
-    intercept: float,
-    lam: float | None,
-    old: Copies | None,
-    margins: Vector | None = None,
-) -> Copies:
-    """The rows as they are, and then their attacked copies for the next round, in the order of the rows."""
-    margins = problem.margins(coef, intercept) if margins is None else margins  # an edited model has its own
-    count = len(problem.ball.categories)
-    after, costs, prefixes = problem.options(coef, margins)
-    knapsack = problem.knapsack(coef, margins, SPARE_BUDGET * problem.radius)
-    assert knapsack.rows is not None and knapsack.options is not None
-    price = knapsack.price(SPARE_BUDGET * problem.radius)
-    bought = knapsack.gains >= price * knapsack.costs
-    values = problem.loss(after) - (knapsack.price(problem.radius) if lam is None else max(lam, 0.0)) * costs
-    worst = np.nan_to_num(values, nan=-np.inf).argmax(axis=1)
-    rows = np.append(knapsack.rows[bought], np.flatnonzero(worst))
-    sides, lengths = np.divmod(np.append(knapsack.options[bought], worst[worst > 0]), count + 1)
-    changed: Matrix = np.where(
-        sides[:, None], prefixes[-1].changed(rows, lengths), prefixes[0].changed(rows, lengths)
-    )
-    keys = np.column_stack([rows, sides, changed])
-    if old is not None:
-        keys = np.vstack([keys, np.column_stack([old.rows, old.signs != problem.y[old.rows], old.changed])])
-    plain = np.column_stack([np.arange(problem.n_rows), np.zeros((problem.n_rows, count + 1), dtype=int)])
-    keys = np.vstack([plain, np.unique(keys[keys[:, 1:].any(axis=1)], axis=0)])
-    rows, flipped, changed = keys[:, 0], keys[:, 1] > 0, keys[:, 2:] > 0
-    y = problem.y[rows]
-    costs = np.where(changed, problem.ball.category_costs, 0.0).sum(axis=1)
-    return Copies(
-        rows, np.where(flipped, -y, y), changed, costs + np.where(flipped, problem.ball.flip_costs(y), 0.0)
-    )
 
 
 class CopyRows:
