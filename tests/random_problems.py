@@ -59,6 +59,17 @@ def awkward_problem(seed, rows=(40, 300, 1000)):
     return Problem(X, y, *ball, rng.random() < 0.85)
 
 
+def uneven_problem(seed):
+    """Ordinary features, with row weights that span many orders of magnitude."""
+    rng = np.random.default_rng(seed)
+    rows, columns = int(10 ** rng.uniform(2, 3.2)), rng.choice([3, 10, 30])
+    X = rng.standard_normal((rows, columns)) + rng.standard_normal((rows, 1)) * rng.choice([0, 1])
+    score = X @ rng.standard_normal(columns) * rng.choice([0.3, 1, 3]) / math.sqrt(columns)
+    y = score + rng.logistic(size=rows) > rng.choice([0, 1.5])
+    ball = 10 ** rng.uniform(-4, -1.3), rng.choice([1, 5, math.inf]), rng.choice([1, 2, math.inf])
+    return Problem(X, y, *ball, sample_weight=np.exp(rng.choice([2, 5, 10]) * rng.standard_normal(rows)))
+
+
 def combined_problem(seed):
     """Costs, a kappa for each class, categories and constraints, each present or not."""
     rng = np.random.default_rng(seed)
@@ -131,6 +142,7 @@ FAMILIES = {
     "multinomial": multinomial_problem,
     "hard": random_problem,
     "awkward": awkward_problem,
+    "uneven": uneven_problem,
     "combined": combined_problem,
     "hinge": hinge_problem,
 }

@@ -19,9 +19,8 @@ OBJECTIVE_ROUNDING = 1e-15  # which a line search must allow
 # power, and at least the share LEAST_CENTRING of it.
 CENTRING_EXPONENT, LEAST_CENTRING = 2.6, 1e-4
 # A gap far below the loss's Newton decrement jams the iterate at the boundary, and one far below tol only
-# adds rounding. These shares of the two are floors of the next gap, within a rise and a fall by these
-# factors.
-DECREMENT_FLOOR, TOL_FLOOR, MOST_RISE, LEAST_FALL = 0.2, 0.05, 10.0, 0.2
+# adds rounding. These shares of the two are floors of the next gap, though it may always fall by this factor.
+DECREMENT_FLOOR, TOL_FLOOR, LEAST_FALL = 0.2, 0.05, 0.2
 # A quadratic exceeds its tangent by half its curvature. A step may do so by this share of the curvature, plus
 # this share of the gap.
 CURVATURE_ALLOWED, GAP_ALLOWED = 0.9, 0.25
@@ -119,7 +118,7 @@ class PredictorCorrector(Method):
             left = min(abs(sum(block.gap_after(primal, dual) for block in self.blocks) / self.gap), 1.0)
             target = max(
                 max(left**CENTRING_EXPONENT, LEAST_CENTRING) * self.gap,
-                min(DECREMENT_FLOOR * self.decrement, MOST_RISE * self.gap),
+                DECREMENT_FLOOR * self.decrement,
                 min(TOL_FLOOR * self.tol, LEAST_FALL * self.gap),
             )
             primal, dual = self._direction(target, True, max(TO_BOUNDARY, 1.0 - target / self.gap))
