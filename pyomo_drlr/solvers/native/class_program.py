@@ -170,9 +170,12 @@ class ClassProgram:
         self._loss_slope = -float(self.weights @ relative.take(self.own))
         return float(np.einsum("ki,ki,ki->i", self.p, relative, relative) @ self.weights)
 
+    def infeasibility(self) -> float:
+        return self.cone.infeasibility() if self.cone else 0.0
+
     def slope(self) -> tuple[float, float]:
         slope = self._loss_slope + self.problem.radius * self.lam_step
-        slope -= INFEASIBILITY_PRICE * self.cone.infeasibility() if self.cone else 0.0
+        slope -= INFEASIBILITY_PRICE * self.infeasibility()
         if not self.envelope:
             return slope, 0.0
         return slope + float(self.weights @ self.envelope.t_step), self.envelope.curvature(self.piece_steps)

@@ -64,8 +64,10 @@ class Box(Faces):
         self.n = len(beta)
         super().__init__(np.concatenate([lam - beta, lam + beta]), 1.0 / beta.size, mu, cautious)
 
-    def _active_slack(self) -> float:
-        return 1.0 / _summed(self.dual)
+    def _active_slack(self) -> Vector:
+        """By the face's own multiplier after the step, or by the mean of all if that is larger."""
+        own = self.dual * np.maximum(1.0 + self.dual_rate, 1.0)
+        return 1.0 / np.maximum(own / self.share, _summed(self.dual))
 
     def hessian(self) -> ConeHessian:
         upper, lower = self.scaling[: self.n], self.scaling[self.n :]

@@ -27,6 +27,9 @@ CURVATURE_ALLOWED, GAP_ALLOWED = 0.9, 0.25
 # The correction from a wild predictor can lead uphill, and such steps feed on each other. It is dropped if
 # the objective would rise by this multiple of the gap.
 UPHILL = 1.0
+# The gap does not fall while the faces that were put back cost more than this multiple of it. Each fall sends
+# new faces across, so among thousands of them no iterate would ever be feasible.
+MOST_INFEASIBILITY = 1.0
 LEFT_BY_WHOLE_STEP = 0.005  # the share of the decrement that a whole Newton step leaves, roughly
 ARMIJO = 0.01  # the share of the predicted descent that a cautious step must achieve
 BARRIER_FALL = 0.1
@@ -48,6 +51,9 @@ class Program(Protocol):
 
     def slope(self) -> tuple[float, float]:
         """The objective's derivative along the step, and the curvature along it that the rows' kinks add."""
+
+    def infeasibility(self) -> float:
+        """What removing the residuals of the norm's constraint would add to the objective."""
 
     def try_step(self, length: float) -> float:
         """By how much the objective after this step exceeds its tangent."""
@@ -119,6 +125,7 @@ class PredictorCorrector(Method):
             target = max(
                 max(left**CENTRING_EXPONENT, LEAST_CENTRING) * self.gap,
                 DECREMENT_FLOOR * self.decrement,
+                self.gap * (self.program.infeasibility() > MOST_INFEASIBILITY * self.gap),
                 min(TOL_FLOOR * self.tol, LEAST_FALL * self.gap),
             )
             primal, dual = self._direction(target, True, max(TO_BOUNDARY, 1.0 - target / self.gap))

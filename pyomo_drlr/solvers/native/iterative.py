@@ -21,6 +21,10 @@ DATA_DIAGONAL = 0.02
 # A row is stiff if its curvature is this many times the mean of the loss's own, as on the kink.
 STIFF = 4.0
 MOST_STIFF_ROWS = 2000
+# A coefficient is held by a bound of its own if that is this many times as stiff as the data. Its step is
+# nearly known, and is taken first, since its large energy would stop the iteration before the others are
+# accurate.
+HELD = 100.0
 STIFF_DIAGONAL = 1e-6  # the share of the stiff lines that stays in the diagonal, lest an entry of it be 0
 
 
@@ -37,7 +41,9 @@ def by_products(
     """
     form = SquareRoot(design, rows, coefficients)
     precondition = _preconditioner(form, loss)
-    step = np.zeros(design.width + 1)  # the corrector starts from the predictor
+    rest = np.zeros(design.width + 1)  # the corrector starts from the predictor
+    stiff = form.diagonal[:-1] > HELD * design.squares.transposed_times(form.roots**2)
+    held = np.append(stiff & ~form.extra.any(axis=0), False)
 
     def multiply(vector: Vector) -> Vector:
         image = form.times(vector[:-1]) + form.last * vector[-1]
@@ -46,8 +52,10 @@ def by_products(
     def solve(on_margins: Vector, on_theta: Vector, on_lam: float) -> tuple[Vector, Vector]:
         right = design.data.transposed_times(on_margins) + on_theta
         right = np.append(right, on_lam + form.shift @ right)
-        if not conjugate_gradients(multiply, precondition, right, step, limit) and strict:
+        step = np.divide(right, form.diagonal, out=np.zeros_like(right), where=held)
+        if not conjugate_gradients(multiply, precondition, right - multiply(step), rest, limit) and strict:
             raise NotConverged
+        step += rest
         theta = step[:-1] + form.shift * step[-1]
         return np.append(theta, step[-1]), design.data.times(theta)
 
@@ -107,8 +115,7 @@ def conjugate_gradients(
         residual -= size / curvature * product
         gains.append(size * size / curvature)
         energy += gains[-1]
-        if len(gains) >= LAST_STEPS and sum(gains[-LAST_STEPS:]) < energy * min(
-            max(FINE, energy / 10), ROUGH
-        ):
+        share = min(max(FINE, energy / 10), ROUGH)
+        if len(gains) >= LAST_STEPS and sum(gains[-LAST_STEPS:]) < share * energy:
             return True
     return False

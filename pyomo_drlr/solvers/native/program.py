@@ -120,6 +120,9 @@ class TrainingProgram:
         slope, curvature = self.rows.slope()
         return slope + self.problem.radius * float(self.step[-1]) - self.region.price(), curvature
 
+    def infeasibility(self) -> float:
+        return self.region.infeasibility()
+
     def try_step(self, length: float) -> float:
         return self.rows.try_step(length)
 

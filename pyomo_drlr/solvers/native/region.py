@@ -173,13 +173,14 @@ class Region:
         if self.linear:
             self.linear.set_direction(beta)
 
+    def infeasibility(self) -> float:
+        return self.norm.cone.infeasibility() if self.norm else 0.0
+
     def price(self) -> float:
         """What a whole step may cost the objective for removing the residuals."""
-        parts = (
-            self.norm.cone.infeasibility() if self.norm else 0.0,
-            self.linear.infeasibility() if self.linear else 0.0,
+        return INFEASIBILITY_PRICE * (
+            self.infeasibility() + (self.linear.infeasibility() if self.linear else 0)
         )
-        return INFEASIBILITY_PRICE * sum(parts)
 
     def take_step(self, length: float) -> None:
         if self.linear:

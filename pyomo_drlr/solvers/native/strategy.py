@@ -80,8 +80,7 @@ def solve_one(newton: NewtonSolver, problem: Problem, guess: starts.Guess | None
             f"the limit is {MOST_VARIABLES:,}. Use fewer columns, or set one class against the rest."
         )
     used, tried = 0, []
-    for solver, start, patience in _plan(newton, problem, first):
-        cautious = patience == math.inf
+    for solver, start, patience, cautious in _plan(newton, problem, first):
         program = (
             TrainingProgram(MarginRows(solver, problem), problem, start, cautious)
             if problem.n_classes == 2
@@ -96,17 +95,19 @@ def solve_one(newton: NewtonSolver, problem: Problem, guess: starts.Guess | None
 
 def _plan(
     newton: NewtonSolver, problem: Problem, warm: Start | None
-) -> Iterator[tuple[NewtonSolver, Start, float]]:
-    """The runs to try in turn, each with its most steps. The last is the cautious one."""
+) -> Iterator[tuple[NewtonSolver, Start, float, bool]]:
+    """The runs to try in turn, each with its most steps, and whether it is cautious."""
     design = newton.design
     if warm:
-        yield newton, warm, WARM_STEPS
-    yield newton, starts.cold(design, problem), FAST_STEPS
+        yield newton, warm, WARM_STEPS, False
+    yield newton, starts.cold(design, problem), FAST_STEPS, False
+    if newton.wide:  # a step by columns would cost hundreds of these
+        yield newton, starts.cold(design, problem), FAST_STEPS, True
     if max(design.n_rows, design.n) * design.n**2 <= CONDITIONING_WORK:
         newton = NewtonSolver(ConditionedDesign(problem), exact=True)
     elif design.n <= MOST_EXACT_COLUMNS:
         newton = NewtonSolver(design, exact=True)
-    yield newton, starts.cold(newton.design, problem), math.inf
+    yield newton, starts.cold(newton.design, problem), math.inf, True
 
 
 def _from_subsample(design: Design, problem: Problem, limits: Limits) -> Start | None:

@@ -16,6 +16,7 @@ from pyomo_drlr.solvers.native.margins import MarginRows
 from pyomo_drlr.solvers.native.newton import NewtonSolver
 from pyomo_drlr.solvers.native.program import Start, TrainingProgram
 
+pytestmark = pytest.mark.filterwarnings("ignore:divide by zero")  # which the solver's driver silences
 MU = 0.003
 
 
