@@ -168,7 +168,7 @@ def stratified(blocks: Blocks, y: Vector, n_folds: Any, rng: np.random.Generator
     if rarer < 2:
         raise TooFewRowsError(
             "Cross-validation needs each class in at least 2 distinct rows or groups, but one class has "
-            "only 1. Add rows of that class, use smaller groups, or fix the radius and kappa."
+            "only 1. Add rows of that class (in other groups, if any), or fix the radius and kappa."
         )
     return blocks.deal(min(int(n_folds), rarer), rng)
 

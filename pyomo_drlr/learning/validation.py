@@ -217,15 +217,17 @@ class _Rows:
     def calibration(self) -> tuple[CalibrationBin, ...]:
         """Quantile bins, in which the expected positives and the expected negatives count half each.
 
-        With even classes these are deciles. With a rare class, deciles would nearly all lie beside 0.
+        With even classes these are deciles. With a rare class, deciles would nearly all lie beside 0. No bin
+        spans an empty fifth of the probabilities, where its mean would stand for rows that do not exist.
         """
         chances, rarer = expit(self.scores), min(self.positive.sum(), (~self.positive).sum())
         count = int(np.clip(rarer // RARER_ROWS_PER_BIN, 2, MOST_BINS))
         mean = np.clip(self.weights @ chances, 1e-12, 1 - 1e-12)
         mass = self.weights * (chances / mean + (1 - chances) / (1 - mean))
         cuts = np.quantile(chances, np.arange(1, count) / count, method="inverted_cdf", weights=mass)
-        index, bins = np.searchsorted(cuts, chances), []
-        for inside in (index == position for position in range(count)):
+        rows, edges = np.histogram(chances, 5, (0, 1))
+        index, bins = np.searchsorted(np.union1d(cuts, edges[:-1][rows == 0]), chances), []
+        for inside in (index == position for position in np.unique(index)):
             if observed := self.share(self.positive, inside):
                 own = chances[inside]
                 predicted = float(np.average(own, weights=self.weights[inside]))

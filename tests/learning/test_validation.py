@@ -81,6 +81,12 @@ def test_calibration_is_readable_at_a_base_rate_of_three_percent():
     assert len(validate(Problem(features[:300], labels[:300]), scores[:300]).calibration) == 2
 
 
+def test_no_calibration_bin_spans_probabilities_that_no_row_has():
+    chances = np.r_[np.linspace(0.02, 0.15, 277), np.linspace(0.85, 0.98, 123)]
+    bins = validate(Problem(X, np.random.default_rng(0).random(400) < chances), logit(chances)).calibration
+    assert all(abs(part.predicted - 0.5) > 0.34 for part in bins)
+
+
 def test_out_of_fold_scores_are_those_of_cross_validation():
     raw, scaler = X * [1e3, 1e-3], StandardScaler()
     found = validate(Problem(scaler.fit_transform(raw), y, 0.05, 2), preprocessor=scaler, raw=raw)

@@ -43,7 +43,8 @@ def by_products(
     precondition = _preconditioner(form, loss)
     rest = np.zeros(design.width + 1)  # the corrector starts from the predictor
     stiff = form.diagonal[:-1] > HELD * design.squares.transposed_times(form.roots**2)
-    held = np.append(stiff & ~form.extra.any(axis=0), False)
+    alone = rows.shift is None and ~form.extra.any(axis=0)  # a kink or a dense line ties it to others
+    held = np.append(stiff & alone, False)
 
     def multiply(vector: Vector) -> Vector:
         image = form.times(vector[:-1]) + form.last * vector[-1]

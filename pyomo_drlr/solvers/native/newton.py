@@ -16,7 +16,7 @@ from .iterative import NotConverged, by_products
 MAX_SMALLER_SIDE = 20_000  # of a matrix that is factored: 3 GB
 WIDE, FEWEST_WIDE = 1.3, 64  # from this many columns per row, and in all, the form by rows is the cheaper
 TALL, FEWEST_TALL = 10, 2000  # from this many rows per column, and in all, the Gram matrix is most of a step
-FEWEST_PRODUCTS, MOST_PRODUCTS = 60, 5000  # conjugate gradients seldom need fewer, or gain from more
+FEWEST_PRODUCTS, MOST_PRODUCTS = 120, 5000  # conjugate gradients seldom need fewer, or gain from more
 # The loss's curvature is kept while no margin has moved further than the first, nor their root mean square
 # than the second. It is then within a factor of two on every row, and about a tenth on average.
 NEAR_MARGIN, NEAR_MEAN = 0.7, 0.1
@@ -54,13 +54,13 @@ class NewtonSolver:
         self._kept: _KeptCurvature | None = None
 
     def _affordable_products(self) -> int:
-        """How many products with Z' Z cost what half a factorisation does, or 0 if too few to be of use."""
+        """How many products with Z' Z cost what a factorisation does, or 0 if too few to be of use."""
         rows, columns = self.design.n_rows, self.design.n
         side = min(rows, columns)
         # Both are in nanoseconds, as measured.
         factorisation = side**3 / 150 + 10 * side**2
         product = 1.3 * self.design.data.matrix.nnz + 5 * (rows + columns) + 1e5
-        count = int(factorisation / 2 / product)
+        count = int(factorisation / product)
         return min(count, MOST_PRODUCTS) if count > FEWEST_PRODUCTS or not self.factorable else 0
 
     def kept_curvature(self, margins: Vector) -> Vector | None:

@@ -67,8 +67,8 @@ def solve_one(newton: NewtonSolver, problem: Problem, guess: starts.Guess | None
         and design.metric.inverse is None
         and design.n > max(MANY_COLUMNS, design.n_rows / 2)
     )
-    if many and (found := _on_few_columns(design, problem, guess if first else None, limits)):
-        return found
+    if many and (on_few := _on_few_columns(design, problem, guess if first else None, limits)):
+        return on_few
     if not (newton.factorable or newton.products):
         raise InputError(
             f"{design.n_rows:,} rows by {design.n:,} columns is too large: for dense data, one of the two "
