@@ -59,6 +59,22 @@ def test_the_level_holds_beside_a_kink(refits, target):
     assert np.mean((found.low <= target) & (target <= found.high)) > 0.93
 
 
+def test_noise_that_keeps_a_coefficient_from_vanishing_is_allowed_for():
+    """On unlimited rows the gradient at 0 has a length of about 0.035, so the target at this radius is 0."""
+    held = []
+    for rng in map(np.random.default_rng, range(12)):
+        flags = (rng.random((200, 30)) < 0.1).astype(float)
+        problem = Problem(flags, rng.random(200) < expit(1.7 * flags[:, 0] - 0.6), 0.042, math.inf)
+        held.append(coefficient_intervals(problem, refits=20).low[0] <= 0)
+    assert sum(held) >= 11
+
+
+def test_an_interval_reaches_further_against_the_refits_bias():
+    samples = 1.1 + np.array([[-0.2], [0.2]] * 50)
+    found = Intervals(0.95, ("x",), np.ones(1), samples, 1e6, 1e6)
+    assert (1 - found.low) - (found.high - 1) == pytest.approx(0.2)
+
+
 def test_a_rare_class_widens_the_intervals():
     rows = np.r_[np.flatnonzero(y > 0)[:5], np.flatnonzero(y <= 0)]
     found = coefficient_intervals(PROBLEM.take(rows))
@@ -75,6 +91,8 @@ def test_a_large_table_gets_fewer_refits(monkeypatch):
 def test_bad_input_is_named():
     with pytest.raises(InputError, match=r"An interval at 0\.95 needs at least 20 independent groups"):
         coefficient_intervals(PROBLEM, groups=np.arange(600) % 5)
+    with pytest.raises(InputError, match="need two classes, and y has 3"):
+        coefficient_intervals(Problem(X, np.arange(600) % 3))
     with pytest.raises(InputError, match="at least 20"):
         coefficient_intervals(PROBLEM, refits=5)
     with pytest.raises(InputError, match="not this problem's"):

@@ -25,15 +25,17 @@ FIT, SWEEP, RISK, PLAIN = "training problem", f"{PATH_RADII} radii", "risk bound
 class Answer:
     """What a timed call returns. Counts and times that the solver does not report are NaN.
 
-    Coefficients are judged afterwards, by their duality gap. A call that fits none gives its own ``error``.
+    Coefficients are judged afterwards, by their duality gap. A call that fits none gives its own ``error``,
+    and one that fits another objective gives ``own_gap``, which is called after the timing.
     """
 
     coef: Vector | None = None
-    intercept: float = 0.0
+    intercept: Any = 0.0
     iterations: float = math.nan
     build_seconds: float = math.nan
     solve_seconds: float = math.nan
     error: float = math.nan
+    own_gap: Callable[[], float] | None = None
 
 
 Options: TypeAlias = Mapping[str, Any]

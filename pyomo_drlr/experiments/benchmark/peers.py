@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
-import time
+import copy
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -13,56 +11,45 @@ from ...core.problem import Problem
 from .literal import literal
 from .methods import PLAIN, Answer, Method, Options, TimedCall
 
-_TOLERANCES = {
-    "CLARABEL": ("tol_gap_abs", "tol_gap_rel", "tol_feas"),
-    "ECOS": ("abstol", "reltol", "feastol"),
-}
+POLISHED_TOL = 1e-9
 
 
 def conic(solver: str, problem: Problem, options: Options) -> TimedCall:
-    """Problem (9) in cvxpy, which needs half the exponential cones of (7). Sparse data stay sparse."""
-    import cvxpy
+    from .conic import one_solve
 
-    cp: Any = cvxpy
+    return one_solve(solver, problem, options)
 
-    def call(tol: float) -> Answer:
-        start = time.perf_counter()
-        beta, intercept, lam = cp.Variable(problem.n_features), cp.Variable(), cp.Variable()
-        margins = cp.Variable(problem.n_rows)  # so that X enters the solver's matrix once, not once per cone
-        scores = problem.X @ beta + (intercept if problem.fit_intercept else 0)
-        loss = cp.logistic(-margins)
-        if problem.kappa < math.inf:
-            loss += cp.pos(margins - problem.kappa * lam)
-        model = cp.Problem(
-            # Both solvers are faster on a sum over the rows than on a mean.
-            cp.Minimize(problem.n_rows * (problem.radius * lam + problem.weights @ loss)),
-            [margins == cp.multiply(problem.y, scores), cp.norm(beta, problem.ball.dual_order) <= lam],
-        )
-        stating = time.perf_counter() - start
-        model.solve(solver=solver, **{**dict.fromkeys(_TOLERANCES[solver], tol), **options})
-        if beta.value is None:
-            raise RuntimeError(f"{solver} returned no point")
-        stats = model.solver_stats
-        return Answer(
-            beta.value,
-            float(intercept.value) if problem.fit_intercept else 0.0,
-            stats.num_iters,
-            build_seconds=stating + model.compilation_time,
-            solve_seconds=stats.solve_time + (stats.setup_time or 0),
-        )
 
-    return call
+def rounds(problem: Problem, options: Options) -> TimedCall:
+    from .conic import in_rounds
+
+    return in_rounds(problem, options)
 
 
 def scikit_learn(problem: Problem, options: Options) -> TimedCall:
-    """An ordinary fit at scikit-learn's default penalty and tolerance, to show what robustness costs."""
+    """An ordinary fit at scikit-learn's default penalty, to show what robustness costs.
+
+    Its gap is in its own objective, from Newton steps that go on from its answer. Options that might change
+    that objective leave the gap unknown, and the tolerance at its default.
+    """
     from sklearn.linear_model import LogisticRegression
 
-    settings = {"solver": "newton-cholesky", "fit_intercept": problem.fit_intercept, **options}
+    settings = {"solver": "newton-cholesky", "fit_intercept": problem.fit_intercept, "max_iter": 10_000}
+    judged = options.keys() <= {"solver", "C"}
+
+    def objective(model: LogisticRegression) -> float:
+        margins = problem.margins(*problem.classifier(model.coef_, model.intercept_))
+        return float((problem.loss(margins).sum() + np.sum(model.coef_**2) / (2 * model.C)) / problem.n_rows)
+
+    def gap(model: LogisticRegression) -> float:
+        polished = copy.deepcopy(model).set_params(**settings, tol=POLISHED_TOL, warm_start=True)
+        return objective(model) - objective(polished.fit(problem.X, problem.y))
 
     def call(tol: float) -> Answer:
-        model = LogisticRegression(**settings).fit(problem.X, problem.y)
-        return Answer(model.coef_[0], float(model.intercept_[0]), int(model.n_iter_[0]))
+        model = LogisticRegression(**settings | ({"tol": tol} if judged else {}) | dict(options))
+        model.fit(problem.X, problem.y)
+        own_gap = partial(gap, model) if judged else lambda: np.nan
+        return Answer(model.coef_, model.intercept_, int(model.n_iter_[0]), own_gap=own_gap)
 
     return call
 
@@ -83,13 +70,21 @@ def dro_package(problem: Problem, options: Options) -> TimedCall:
 
 
 def _hessian_too_large(problem: Problem, memory_limit: float) -> str | None:
-    """newton-cholesky holds three n x n matrices of float64."""
-    n = problem.n_features
+    """newton-cholesky holds three square matrices of float64, with a line for each coefficient."""
+    n = int(np.prod(problem.coef_shape))
     return f"its {n:,} x {n:,} matrices do not fit in memory" if 3 * 8 * n**2 > memory_limit else None
 
 
-def _dense_only(problem: Problem, memory_limit: float) -> str | None:
-    return "it takes dense data only" if problem.is_sparse else None
+def _two_classes(problem: Problem, memory_limit: float) -> str | None:
+    return "it takes two classes only" if problem.n_classes > 2 else None
+
+
+def _dense_two_classes(problem: Problem, memory_limit: float) -> str | None:
+    return "it takes dense data only" if problem.is_sparse else _two_classes(problem, memory_limit)
+
+
+def _no_categories(problem: Problem, memory_limit: float) -> str | None:
+    return None if problem.ball.categories else "it needs the variant categories, and data that have some"
 
 
 _NO_INTERCEPT = ("no-intercept",)
@@ -99,12 +94,15 @@ PEERS = {
         name: Method(
             partial(conic, name.upper()),
             packages=(name, "cvxpy"),
-            variants=_WEIGHTS_TOO,
+            variants=(*_WEIGHTS_TOO, "costs", "frozen", "bounds", "hinge"),
             tolerances=(100, 1, 0.01),
         )
         for name in ("clarabel", "ecos")
     },
-    "dro": Method(dro_package, packages=("dro",), variants=_NO_INTERCEPT, obstacle=_dense_only),
-    "literal": Method(literal, variants=_WEIGHTS_TOO),
-    "sklearn": Method(scikit_learn, PLAIN, ("scikit-learn",), _NO_INTERCEPT, obstacle=_hessian_too_large),
+    "rounds": Method(rounds, packages=("clarabel", "cvxpy"), obstacle=_no_categories),
+    "dro": Method(dro_package, packages=("dro",), variants=_NO_INTERCEPT, obstacle=_dense_two_classes),
+    "literal": Method(literal, variants=_WEIGHTS_TOO, obstacle=_two_classes),
+    "sklearn": Method(
+        scikit_learn, PLAIN, ("scikit-learn",), _NO_INTERCEPT, (100, 10, 1, 0.1, 0.01), _hessian_too_large
+    ),
 }

@@ -44,7 +44,7 @@ def _measure(path: Path, contender: Contender, bound: float, protocol: Protocol)
     if found["seconds"] > protocol.time_limit:
         return {"status": "time-out", "reason": f"over {protocol.time_limit:g} s"}
     # An objective below the lower bound means that the answer breaks a constraint.
-    if contender.method.task == PLAIN or abs(found["gap"]) <= protocol.tol:
+    if abs(found["gap"]) <= protocol.tol or (contender.method.task == PLAIN and math.isnan(found["gap"])):
         return {**found, "status": "ok"}
     if math.isnan(found["gap"]):
         return {**found, "status": "unproved", "reason": "no lower bound was found"}
@@ -77,7 +77,7 @@ def run_case(
         with path.open("wb") as file:
             pickle.dump(problem, file, protocol=5)
         del problem
-        fits = any(contender.method.task != RISK for contender in contenders)
+        fits = any(contender.method.task not in (RISK, PLAIN) for contender in contenders)
         bound = _lower_bound(path, protocol) if fits else math.nan
         for contender, reason in zip(contenders, obstacles, strict=True):
             found = (

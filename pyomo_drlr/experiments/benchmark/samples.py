@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import scipy.sparse as sp
 from scipy.signal import lfilter
 
 from ...core.arrays import Matrix, Vector
@@ -16,12 +18,14 @@ from ...support.wording import option
 from ..datasets.bundled import load_ionosphere, locate
 from ..datasets.mnist import load_mnist_pair
 from ..datasets.synthetic import logistic_sample, sphere_beta
-from .cases import GENERATED, VARIANTS, Case
+from .cases import CATEGORICAL, GENERATED, MULTICLASS, VARIANTS, Case
 
 MNIST = re.compile(r"mnist-(\d)v(\d)(?:-([1-9]\d*))?")
 SIGNAL = 3.0  # the norm of the true coefficients, at which about one label in six is noise
 CORRELATION = 0.9
 LARGEST_GENERATED = 2_000_000_000
+MOST_LEVELS = 20  # a column of numbers with more values is no category
+NOT_FEATURES = {"vowel": ["split", "speaker"]}
 
 
 def generate(n_rows: int, n_features: int, correlated: bool) -> tuple[Matrix, Vector]:
@@ -46,9 +50,11 @@ def find(data: str, data_dir: Path | None) -> Path | None:
         if int(size[1]) * int(size[2]) > LARGEST_GENERATED:
             raise InputError(f"{data} has more than {LARGEST_GENERATED:,} cells. Choose a smaller size.")
         return None
-    if data in ("ionosphere", "wdbc"):
+    if data in ("ionosphere", "wdbc", "wine", "digits"):
         return None
     path = Path("mnist_train.npz") if MNIST.fullmatch(data) else locate(data)[0]
+    if data in CATEGORICAL + MULTICLASS:
+        path = Path(f"{data}.csv")
     if path.exists():
         return path
     found = sorted(file for file in data_dir.rglob("*") if file.name == path.name) if data_dir else []
@@ -60,28 +66,58 @@ def find(data: str, data_dir: Path | None) -> Path | None:
     return found[0]
 
 
-def _sample(data: str, path: Path | None, target: str | None) -> tuple[Any, Any]:
+def with_categories(X: Any, y: Any) -> dict[str, Any]:
+    """Text, and numbers with few values, as whole categories, and the largest class against the rest."""
+    if sp.issparse(X):
+        raise InputError("The variant categories needs a table, not a sparse matrix.")
+    parts, categories, width = [], [], 0
+    for _, column in pd.DataFrame(X).items():
+        codes, levels = pd.factorize(column, use_na_sentinel=False)
+        if len(levels) > MOST_LEVELS and pd.api.types.is_numeric_dtype(column):
+            part = ((column - column.mean()) / column.std()).fillna(0).to_numpy()[:, None]
+        elif len(levels) > 1:
+            part = codes[:, None] == np.arange(len(levels) == 2, len(levels))  # two levels need one column
+            categories.append(range(width, width + part.shape[1]))
+        else:
+            continue
+        parts.append(part)
+        width += part.shape[1]
+    return {"X": np.hstack(parts, dtype=float), "y": y == np.bincount(y).argmax(), "categories": categories}
+
+
+def _sample(case: Case, path: Path | None, target: str | None) -> tuple[Any, Any]:
+    data, as_table = case.data, case.variant == "categories"
     if size := GENERATED.fullmatch(data):
         return generate(int(size[1]), int(size[2]), bool(size[3]))
     if data == "ionosphere":
         return load_ionosphere()
-    if path is None:
+    if data == "wdbc":
         from ..datasets.uci import load_wdbc
 
         return load_wdbc()
+    if path is None:
+        from sklearn import datasets, preprocessing
+
+        X, y = getattr(datasets, f"load_{data}")(return_X_y=True)
+        return preprocessing.scale(X), y
     if pair := MNIST.fullmatch(data):
         X, y = load_mnist_pair((int(pair[1]), int(pair[2])), path.parent)
         rows = slice(int(pair[3]) if pair[3] else None)
         return X[rows], y[rows]
+    from ...tables.encoding.transformer import TableEncoder
     from ...tables.labelling import label_table
     from ...tables.reading.dispatch import read_table
 
+    if data in CATEGORICAL + MULTICLASS:
+        X = pd.read_csv(path, na_values="?").drop(columns=NOT_FEATURES.get(data, []), errors="ignore")
+        y = X.pop(X.columns[-1])
+        return X if as_table else TableEncoder(infer=False).fit_transform(X), y
     sample = label_table(read_table(path), target)
-    return sample.encoder(scale="none").fit_transform(sample.X), sample.y
+    return sample.X if as_table else sample.encoder(scale="none").fit_transform(sample.X), sample.y
 
 
 def load(case: Case, data_dir: Path | None = None, target: str | None = None) -> Problem:
-    X, y = _sample(case.data, find(case.data, data_dir), target)
+    X, y = _sample(case, find(case.data, data_dir), target)
     y = np.unique(y, return_inverse=True)[1]  # so that no contender is timed on reading text labels
     keywords = {"X": X, "y": y, "radius": case.radius, "kappa": case.kappa, "norm": case.norm}
     return Problem(**keywords | (VARIANTS[case.variant](X, y) if case.variant else {}))

@@ -82,6 +82,17 @@ def _paths(records: Sequence[Record]) -> Iterator[str]:
                 yield f"{label}, {case}: {PATH_RADII * share:.1f}"
 
 
+def _variants(records: Sequence[Record]) -> Iterator[str]:
+    times = {(r.solver, r.case): r.seconds for r in records if r.ok}
+    found: dict[str, list[float]] = {}
+    for (solver, case), seconds in times.items():
+        if case.variant and (plain := times.get((solver, replace(case, variant="")))):
+            found.setdefault(f"{solver}, {case.variant}", []).append(seconds / plain)
+    for title, shares in found.items():
+        mean, low, high = (_ratio(of(shares)) for of in (geometric_mean, min, max))
+        yield f"{title}: {mean}, from {low} to {high}"
+
+
 def _growth(records: Sequence[Record]) -> Iterator[str]:
     series: dict[tuple[str, Case], list[Record]] = {}
     for record in records:
@@ -102,6 +113,7 @@ def summarise(records: Sequence[Record]) -> str:
     sections = {
         "Geometric mean of the ratios": _means(records),
         f"Cost of a path of {PATH_RADII} radii, in cold fits": _paths(records),
+        "Time of a variant over the plain case, in geometric mean": _variants(records),
         "Growth with the rows": _growth(records),
         "Left out of the ratios": (
             f"{r.solver}, {r.case}: {r.status}, {r.reason}" for r in records if not r.ok

@@ -59,11 +59,14 @@ def lower_bound(start_clock: Callable[[], None], path: Path, tol: float) -> floa
 def _warm_up(contender: Contender, problem: Problem, tol: float) -> None:
     """Load the solver's libraries on a few rows of each class, in the columns with the fewest zeros."""
     groups = [np.flatnonzero(problem.y == label) for label in np.unique(problem.y)]
-    rows = np.concatenate([group[: WARM_UP_ROWS // len(groups)] for group in groups])
+    rows = np.concatenate([group[: max(WARM_UP_ROWS // len(groups), 1)] for group in groups])
     small = problem.take(rows)
-    columns = np.argsort(np.ravel((small.X != 0).sum(axis=0)))[-WARM_UP_COLUMNS:]
+    columns = np.sort(np.argsort(np.ravel((small.X != 0).sum(axis=0)))[-WARM_UP_COLUMNS:])
     with suppress(Exception):  # only a failure on the case itself counts
-        contender.prepare(small.take_columns(np.sort(columns)))(tol)
+        if problem.ball.categories:  # which cannot lose columns. One round loads all.
+            contender.prepare(small)(1.0)
+        else:
+            contender.prepare(small.take_columns(columns))(tol)
 
 
 def time_contender(
@@ -81,6 +84,7 @@ def time_contender(
             answer = call(tol)
             seconds = time.perf_counter() - start
         objective = math.nan if answer.coef is None else problem.objective(answer.coef, answer.intercept)
+        gap = answer.error if answer.coef is None else objective - bound
         return {
             "seconds": seconds,
             "build_seconds": answer.build_seconds,
@@ -88,7 +92,7 @@ def time_contender(
             "iterations": answer.iterations,
             "memory_mb": peak[0] / 1e6,
             "objective": objective,
-            "gap": answer.error if answer.coef is None else objective - bound,
+            "gap": answer.own_gap() if answer.own_gap else gap,
         }
 
     with threadpool_limits(protocol.threads):
