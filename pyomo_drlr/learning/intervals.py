@@ -176,9 +176,9 @@ def coefficient_intervals(
         refits: By default 100, and on large tables as few as 1 / (1 - confidence), which is the least.
         problem, confidence, random_state, solution, groups, n_jobs, progress: As in ``guarantee``.
     """
-    evidence = Evidence(problem, confidence, groups, "An interval")
-    if problem.n_classes > 2:
+    if isinstance(problem, Problem) and problem.n_classes > 2:
         raise InputError(f"Intervals for the coefficients need two classes, and y has {problem.n_classes}.")
+    evidence = Evidence(problem, confidence, groups, "An interval")
     fewest = round(1 / (1 - evidence.level))
     if refits is None:
         cells = max(problem.X.size, 1) * (1 + len(problem.ball.categories))  # which are solved in rounds

@@ -24,7 +24,8 @@ def test_a_file_is_benchmarked_and_its_results_are_reused(capsys, monkeypatch):
     text = capsys.readouterr().out
     native, plain = pd.read_csv("results/benchmark.csv").itertuples()
     assert native.objective == pytest.approx(solve(Problem(X, y, 0.01, 1, 2), "ipopt").objective, abs=1e-6)
-    assert 0 <= native.gap <= 1e-6 < plain.gap
+    assert 0 <= native.gap <= 1e-6 < plain.objective - native.objective
+    assert abs(plain.gap) <= 1e-6  # in its own objective
     assert (native.status, native.repeats) == ("ok", 2)
     assert "not robust" in text
     assert Path("results/benchmark.txt").read_text() == text

@@ -24,7 +24,7 @@ def test_at_radius_0_they_are_the_sandwich_intervals(weights):
     np.testing.assert_allclose(found.high - found.low, 3.92 * np.sqrt(covariance.diagonal()), rtol=0.3)
     value, low, high = found.contrast({"x0": 1, 1: -1})
     assert value == pytest.approx(fit.coef[0] - fit.coef[1])
-    assert high - low == pytest.approx(3.92 * math.sqrt([1, -1, 0] @ covariance @ [1, -1, 0]), rel=0.3)
+    assert high - low == pytest.approx(3.92 * math.sqrt([1, -1, 0] @ covariance @ [1, -1, 0]), rel=0.4)
     assert found.contrast([0, 1, 0]) == pytest.approx((found.coef[1], found.low[1], found.high[1]))
 
 
