@@ -111,8 +111,9 @@ class Model:
         coef[..., problem.ball.metric.costless] = 0.0
         intercept = self.intercept.value if problem.fit_intercept else self.offset
         if problem.n_classes > 2:
-            return Answer(np.pad(coef, ((0, 1), (0, 0))), np.append(intercept, 0.0), *self.work.tolist())
-        return Answer(coef, float(intercept), *self.work.tolist())
+            coef, intercept = np.pad(coef, ((0, 1), (0, 0))), np.append(intercept, 0.0)
+        iterations, building, solving = self.work.tolist()
+        return Answer(*problem.classifier(coef, intercept), iterations, building, solving)
 
 
 def one_solve(solver: str, problem: Problem, options: Options) -> TimedCall:
@@ -134,10 +135,10 @@ def in_rounds(problem: Problem, options: Options) -> TimedCall:
         model.constraints += [worst >= model.losses, *_within(extended_constraints(problem), extended)]
         model.losses = worst
         found: list[Any] = []
-        more = []
+        more: list[Any] = []
         while True:
             answer = model.solve("CLARABEL", ROUND_SHARE * tol, settings, *more)
-            coef, intercept = problem.classifier(answer.coef, answer.intercept)
+            coef, intercept = np.asarray(answer.coef), answer.intercept
             after, costs, sides = problem.options(coef, problem.margins(coef, intercept))
             excess = problem.loss(after) - model.lam.value * costs - worst.value[:, None]
             violations = problem.weights * np.maximum(excess.max(axis=1), 0.0)
