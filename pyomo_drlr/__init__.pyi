@@ -12,6 +12,7 @@ from .formulations.listing import model_text as model_text
 from .formulations.risk_lp import build_risk_model as build_risk_model
 from .formulations.training import build_model as build_model
 from .formulations.training import build_ridge_model as build_ridge_model
+from .learning.cross_validation import cross_validate as cross_validate
 from .learning.estimators import DRLinearSVC as DRLinearSVC
 from .learning.estimators import DRLogisticRegression as DRLogisticRegression
 from .learning.estimators import DRLogisticRegressionCV as DRLogisticRegressionCV
@@ -19,13 +20,12 @@ from .learning.evaluation import Comparison as Comparison
 from .learning.evaluation import Scores as Scores
 from .learning.evaluation import compare as compare
 from .learning.guarantees import Guarantee as Guarantee
-from .learning.guarantees import a_priori_radius as a_priori_radius
 from .learning.guarantees import guarantee as guarantee
-from .learning.guarantees import reliable_radius as reliable_radius
 from .learning.intervals import Intervals as Intervals
 from .learning.intervals import coefficient_intervals as coefficient_intervals
+from .learning.reliability import a_priori_radius as a_priori_radius
+from .learning.reliability import reliable_radius as reliable_radius
 from .learning.selection import Selection as Selection
-from .learning.selection import cross_validate as cross_validate
 from .learning.validation import Validation as Validation
 from .learning.validation import validate as validate
 from .report.evidence_plots import plot_calibration as plot_calibration

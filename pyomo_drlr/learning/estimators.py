@@ -19,9 +19,9 @@ from ..solvers.dispatch import solve
 from ..support.errors import InputError, SolveError
 from .adaptation import adapted
 from .classifier import LinearClassifier, LogisticClassifier
+from .cross_validation import select
 from .evaluation import stand_in
-from .guarantees import check_threshold
-from .selection import select
+from .evidence import check_threshold
 from .strays import Repairs, warn_of
 from .weights import class_weighted
 

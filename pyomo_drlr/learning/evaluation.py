@@ -21,9 +21,11 @@ from ..support.display import Displayed, html_paragraph, html_table
 from ..support.errors import InputError
 from ..support.wording import json_value
 from .candidates import default_radii, rounded
+from .cross_validation import select
 from .folds import TooFewRowsError
+from .resampling import fit_path
 from .scoring import is_right
-from .selection import Selection, fit_path, select
+from .selection import Selection
 
 CVAR_LEVEL = 0.05
 _SEPARABLE = "The training rows are separable, wholly or in part, so LR has no optimum."

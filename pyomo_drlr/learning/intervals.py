@@ -24,9 +24,9 @@ from ..core.results import Solution
 from ..support import checks, parallel
 from ..support.display import LISTED, Displayed, html_paragraph, html_table
 from ..support.errors import InputError, SolveError
+from .evidence import Evidence
 from .folds import Blocks, generator
-from .guarantees import Evidence
-from .selection import reached
+from .resampling import reached
 
 MOST_REFITS = 100
 REFITTED_CELLS = 50_000_000  # in all refits together. A larger table gets fewer refits, and wider intervals.

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from ..core.arrays import Vector, dense
 from ..core.problem import Problem
+from ..solvers import ridge
 from ..solvers.ridge import Point, RidgeFits
+from ..support.blas import one_blas_thread
 from .folds import Fold
+from .resampling import Resampler
 from .scoring import FoldScores, Scoring
 
 # L-BFGS underestimates its gap on nearly separable rows, where stopping early would pass for a larger radius.
@@ -24,6 +29,7 @@ FREEING_SHARE = 0.1
 # excess is this many standard errors.
 NOISE_FACTOR, NOISE_ERRORS = 2.0, 3.0
 FLIP_STEPS = 3  # flips add to the penalty, so their best radius lies up to this many steps further down
+MOST_FOLDS_AT_ONCE = 10  # more would take too much memory side by side
 
 
 def labels_look_noisy(results: Sequence[FoldScores], candidate: int, n_draws: int) -> bool:
@@ -109,3 +115,60 @@ class RidgeSearch:
             self._fit(bottom := bottom + 1)
         while top > 0 and excess(top) < TURNED:
             self._fit(top := top - 1)
+
+
+def _ridge_search(grid: Resampler, folds: list[Fold], judge: Scoring) -> RidgeSearch:
+    """Without a preprocessor the folds differ only in their weights, and share one fitter."""
+    if grid.preprocessing:
+        trains, tests = zip(*map(grid.sides, folds), strict=True)
+        fitters = [RidgeFits(train.compressed(), train.weights[None]) for train in trains]
+    else:
+        count = grid.problem.n_rows
+        weights = np.array([np.bincount(fold.train, grid.train_weights(fold), count) for fold in folds])
+        used = weights.any(axis=0)
+        sample = grid.problem if used.all() else grid.problem.take(used)
+        fitters = [RidgeFits(sample, weights[:, used])]
+        tests = tuple(grid.problem.take(fold.test, fold.test_weights) for fold in folds)
+    return RidgeSearch(fitters, folds, tests, judge, grid.radii, grid.tol)
+
+
+def search_grid(
+    grid: Resampler,
+    folds: list[Fold],
+    judge: Scoring,
+    n_draws: int,
+    score_all: Callable[[Resampler], list[FoldScores]],
+) -> tuple[Resampler, list[FoldScores]]:
+    """The part of a default grid that is worth fitting, and each fold's results on it."""
+
+    # With more classes the quick fits are smoothed, so an exact fit with flips could win by that alone.
+    may_flip = len(grid.kappas) > 1 and grid.problem.n_classes == 2
+
+    def extent(results: list[FoldScores]) -> tuple[int, bool]:
+        best = int(FoldScores.means(results)[-1].argmin())
+        return best, may_flip and labels_look_noisy(results, best, n_draws)
+
+    results = None
+    if grid.solver == "native" and ridge.applies(grid.problem) and len(folds) <= MOST_FOLDS_AT_ONCE:
+        with (
+            suppress(ridge.UnsuitedError, np.linalg.LinAlgError),
+            one_blas_thread(),
+            np.errstate(all="ignore"),
+        ):
+            search = _ridge_search(grid, folds, judge)
+            search.run(grid.problem, n_draws)
+            best, noisy = extent(search.scores)
+            search.reach(search.tried.start + best + noisy * FLIP_STEPS)
+            grid, results = replace(grid, radii=grid.radii[search.tried]), search.scores
+    if results is None:
+        results = score_all(replace(grid, kappas=grid.kappas[:1]))
+        noisy = extent(results)[1]
+    tried = 1
+    # Cheaper flips are tried for as long as the last kappa was the best.
+    while noisy and tried < len(grid.kappas) and extent(results)[0] >= (tried - 1) * len(grid.radii):
+        flipping = score_all(replace(grid, kappas=grid.kappas[tried : tried + 1]))
+        results, tried = (
+            [FoldScores.joined(parts) for parts in zip(results, flipping, strict=True)],
+            tried + 1,
+        )
+    return replace(grid, kappas=grid.kappas[:tried]), results

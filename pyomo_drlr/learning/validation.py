@@ -18,10 +18,11 @@ from ..core.problem import Problem
 from ..support import parallel
 from ..support.display import Displayed, html_attributes, html_table
 from ..support.errors import InputError, SolveError
+from .cross_validation import DEFAULT_FOLDS
+from .evidence import DEPENDENCE, check_confidence
 from .folds import Blocks, generator, stratified
-from .guarantees import DEPENDENCE, check_confidence
 from .preprocessing import FoldSettings, Preprocessing
-from .selection import DEFAULT_FOLDS, Resampler
+from .resampling import Resampler
 from .weights import class_positions, given_weights
 
 SOURCES = ("test", "out_of_fold", "training")

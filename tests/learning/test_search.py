@@ -8,8 +8,8 @@ from sklearn.preprocessing import StandardScaler
 
 from pyomo_drlr import Problem, cross_validate, reliable_radius
 from pyomo_drlr.experiments.datasets.synthetic import logistic_sample
-from pyomo_drlr.learning import guarantees
 from pyomo_drlr.learning.candidates import default_radii
+from pyomo_drlr.learning.evidence import Refits
 
 
 def sample(seed, n_rows=200, n_features=8, signal=2.0):
@@ -61,7 +61,7 @@ def test_finite_kappas_are_tried_on_noisy_labels_alone(norm):
 
 
 def test_many_classes_are_searched_without_flips(monkeypatch):
-    monkeypatch.setattr("pyomo_drlr.learning.selection.labels_look_noisy", lambda *_: True)
+    monkeypatch.setattr("pyomo_drlr.learning.search.labels_look_noisy", lambda *_: True)
     X, y = sample(0)
     labels = np.where(X[:, 0] > 1, 0, y)
     part, whole = cross_validate(X, labels), whole_grid(X, labels)
@@ -85,9 +85,9 @@ def test_the_native_solver_takes_over_if_the_quick_fits_do_not_converge(monkeypa
 def test_a_reliable_radius_is_that_of_a_full_scan_from_few_refits(kappa, monkeypatch):
     problem, tried = Problem(*sample(0, 500, 20), kappa=kappa), []
     scanned = reliable_radius(problem, radii=default_radii(problem, 500, 30))
-    held_out = guarantees._Resampling.held_out
+    held_out = Refits.held_out
     monkeypatch.setattr(
-        guarantees._Resampling,
+        Refits,
         "held_out",
         lambda self, radii, *rest: tried.extend(radii) or held_out(self, radii, *rest),
     )

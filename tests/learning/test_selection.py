@@ -14,7 +14,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from pyomo_drlr import DRLogisticRegression, InputError, Problem, SolveError, cross_validate, solve
 from pyomo_drlr.experiments.datasets.synthetic import logistic_sample
-from pyomo_drlr.learning.selection import fit_path
+from pyomo_drlr.learning.resampling import fit_path
 
 X, y = logistic_sample(90, np.array([2.0, -1.0, 0.0, 0.0]), np.random.default_rng(0))
 GRID = {"radii": [0.1, 0.01], "kappas": [math.inf, 1.0]}
@@ -249,8 +249,8 @@ def test_a_scorer_that_cannot_take_the_weights_is_pointed_out():
 
 
 def test_a_few_groups_of_tall_data_all_take_part(monkeypatch):
-    monkeypatch.setattr("pyomo_drlr.learning.selection.TALL_ROWS", 20)
-    monkeypatch.setattr("pyomo_drlr.learning.selection.TALL_ROWS_PER_FEATURE", 1)
+    monkeypatch.setattr("pyomo_drlr.learning.cross_validation.TALL_ROWS", 20)
+    monkeypatch.setattr("pyomo_drlr.learning.cross_validation.TALL_ROWS_PER_FEATURE", 1)
     assert cross_validate(X, y, **GRID, groups=np.arange(90) % 6).rows == 90
 
 

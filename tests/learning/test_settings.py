@@ -24,7 +24,7 @@ from pyomo_drlr import (
     solve,
 )
 from pyomo_drlr.learning.candidates import candidates
-from pyomo_drlr.learning.selection import select
+from pyomo_drlr.learning.cross_validation import select
 
 rng = np.random.default_rng(0)
 level = rng.integers(3, size=120)

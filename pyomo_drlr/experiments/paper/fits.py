@@ -11,7 +11,7 @@ from ...core.arrays import Vector
 from ...core.problem import Problem
 from ...core.results import Solution
 from ...learning.evaluation import scores
-from ...learning.selection import fit_path
+from ...learning.resampling import fit_path
 from ...solvers.dispatch import solve
 from ...support.errors import SolveError
 

@@ -12,8 +12,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...core.problem import Problem
+from ...learning.cross_validation import cross_validate
 from ...learning.estimators import DRLogisticRegressionCV
-from ...learning.selection import cross_validate
 from ...report.figures import BLUE, RED, new_figure, prepare
 from ...support.text import paragraph, table
 from .fits import Fit, fit_radii

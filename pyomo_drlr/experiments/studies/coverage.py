@@ -18,10 +18,10 @@ from sklearn.model_selection import train_test_split
 from ...core.arrays import Matrix, Vector
 from ...core.loss import Loss, log_loss
 from ...core.problem import Problem
+from ...learning.cross_validation import cross_validate
 from ...learning.guarantees import guarantee
 from ...learning.intervals import coefficient_intervals
 from ...learning.scoring import is_right
-from ...learning.selection import cross_validate
 from ...solvers.dispatch import solve
 from ...support import parallel
 from ...support.errors import InputError

@@ -15,7 +15,7 @@ from ...core.boundary import boundary_of
 from ...core.decision import Decision
 from ...core.problem import Problem
 from ...core.results import PAPER_SECONDS, Solution, Stopwatch
-from ...learning.selection import fit_path
+from ...learning.resampling import fit_path
 from ...solvers.dispatch import solve
 from ...support.errors import NoOptimumError, SolveError
 from .settings import Settings

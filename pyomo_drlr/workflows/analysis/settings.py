@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.ball import Ball
 from ...core.decision import Decision
-from ...learning.guarantees import check_confidence
+from ...learning.evidence import check_confidence
 from ...support.errors import InputError
 from ...support.files import StrPath
 from ...support.wording import option

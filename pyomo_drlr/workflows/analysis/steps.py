@@ -19,7 +19,8 @@ from ...learning.candidates import default_radii
 from ...learning.evaluation import Comparison, compare
 from ...learning.guarantees import guarantee
 from ...learning.intervals import coefficient_intervals
-from ...learning.selection import Selection, fit_path
+from ...learning.resampling import fit_path
+from ...learning.selection import Selection
 from ...learning.validation import validate
 from ...solvers.risk import risk_bounds
 from ...support.errors import InputError, SolveError

@@ -9,10 +9,11 @@ from typing import Any
 
 from ...core.problem import Problem
 from ...core.results import Stopwatch
+from ...learning.cross_validation import select
 from ...learning.evaluation import tuned_rlr_radius
 from ...learning.folds import TooFewRowsError
-from ...learning.guarantees import reliable_radius
-from ...learning.selection import Selection, select
+from ...learning.reliability import reliable_radius
+from ...learning.selection import Selection
 from ...learning.validation import ClassValidation, Validation, validate
 from ...support.errors import InputError, SolveError
 from ...tables.sample import Sample
