@@ -22,7 +22,7 @@ from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 
 from .arrays import Indices, Mask, Matrix, Vector, dense
-from .copies import distinct_rows
+from .duplicates import distinct_rows
 from .operator import DataOperator
 from .rounding import PRODUCT_ERROR, exact_product, sum_error, weighted_sum
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Indices, Vector
-from ..core.copies import distinct_rows
+from ..core.duplicates import distinct_rows
 from ..core.problem import Problem
 from ..support.errors import InputError
 from .repeats import independent_draws

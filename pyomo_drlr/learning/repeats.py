@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from scipy.special import softmax
 
 from ..core.arrays import Indices, Matrix, Vector
-from ..core.copies import distinct_rows
+from ..core.duplicates import distinct_rows
 from ..core.problem import Problem
 from ..solvers.dispatch import solve
 from ..support.errors import SolveError

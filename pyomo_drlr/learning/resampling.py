@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Vector
-from ..core.copies import merged
+from ..core.duplicates import merged
 from ..core.problem import Problem
 from ..core.results import Solution
 from ..solvers.dispatch import solve, solve_path

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pyomo_drlr import InputError, Problem
-from pyomo_drlr.core.copies import distinct_rows
+from pyomo_drlr.core.duplicates import distinct_rows
 from pyomo_drlr.learning.folds import Blocks, stratified
 
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from ...core.arrays import Indices
 from ...core.certificate import check, for_coefficients
-from ...core.copies import condensed
 from ...core.dual import DualPoint
+from ...core.duplicates import condensed
 from ...core.problem import Problem
 from ...core.results import Certificate, Solution, Stopwatch
 from ...core.rounding import sum_error

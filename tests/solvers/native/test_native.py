@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from pyomo_drlr import InputError, Problem, SolveError, certify, solve, solve_path
-from pyomo_drlr.core.copies import condensed
+from pyomo_drlr.core.duplicates import condensed
 from pyomo_drlr.core.operator import TabulatedOperator
 from pyomo_drlr.solvers.native import newton
 from pyomo_drlr.solvers.native.design import Design
