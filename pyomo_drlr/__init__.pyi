@@ -26,6 +26,7 @@ from .learning.intervals import coefficient_intervals as coefficient_intervals
 from .learning.reliability import a_priori_radius as a_priori_radius
 from .learning.reliability import reliable_radius as reliable_radius
 from .learning.selection import Selection as Selection
+from .learning.validation import ClassValidation as ClassValidation
 from .learning.validation import Validation as Validation
 from .learning.validation import validate as validate
 from .report.evidence_plots import plot_calibration as plot_calibration
