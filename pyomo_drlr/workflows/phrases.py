@@ -68,16 +68,20 @@ def kappa_remark(analysis: Analysis) -> str:
     """Where kappa comes from, if cross-validation was free to allow label flips and did not."""
     if analysis.settings.kappa != "cv" or not analysis.selection or analysis.selection.kappa < math.inf:
         return ""
-    if analysis.problem.kappa == math.inf:
-        return "Label flips did not help. " + (
-            "Kappa inf rules them out."
-            if analysis.solution.coef.any()
-            else "With every coefficient 0, only kappa inf rules them out."
+    if analysis.selection.kappas.min() < math.inf:
+        reason = "Label flips did not help."
+    elif analysis.problem.n_classes > 2:
+        reason = "Label flips were not tried, which is the default with more than two classes."
+    else:
+        reason = "Label flips were not tried, since nothing suggested that labels are wrong."
+    if analysis.problem.kappa < math.inf:
+        return (
+            f"{reason} Kappa is {analysis.problem.kappa:g}, at which no flip pays on these rows. "
+            "The classifier and its error range are those of kappa inf."
         )
-    return (
-        f"Label flips did not help, so kappa is {analysis.problem.kappa:g}, at which no flip pays on these "
-        "rows. The classifier and its error range are those of kappa inf."
-    )
+    if analysis.solution.coef.any():
+        return f"{reason} Kappa inf rules them out."
+    return f"{reason} With every coefficient 0, only kappa inf rules them out."
 
 
 def lambda_remark(solution: Solution) -> str:

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from pyomo_drlr import Problem, RiskCurve, SolveError, analyse, load_ionosphere, solve
+from pyomo_drlr.workflows import phrases
 from pyomo_drlr.workflows.analysis import fitting
 
 NATIVE = {"solver": "native", "risk_solver": "native"}
@@ -43,6 +44,23 @@ def test_a_fit_at_which_no_flip_pays_is_scored_as_rlr():
     fits, scores = result.comparison.solutions, result.comparison.scores
     assert (fits["RLR"].kappa, fits["DRLR"].kappa) == (math.inf, result.problem.kappa)
     assert scores["RLR"] == scores["DRLR"]
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "radius", "tried", "reason"),
+    [
+        (2, "cv", False, "were not tried, since nothing suggested"),
+        (3, "cv", False, "were not tried, which is the default"),
+        (2, 0.02, True, "did not help"),
+    ],
+)
+def test_flips_are_said_not_to_help_only_if_they_were_tried(n_classes, radius, tried, reason):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(120, 3)), columns=["a", "b", "c"])
+    table["label"] = (2 * table.to_numpy() + rng.gumbel(size=(120, 3)))[:, :n_classes].argmax(axis=1)
+    result = analyse(table, radius=radius, **NATIVE)
+    assert np.isfinite(result.selection.kappas).any() == tried
+    assert phrases.kappa_remark(result).startswith(f"Label flips {reason}")
 
 
 def test_the_printed_digits_of_a_native_fit_are_ipopts():
