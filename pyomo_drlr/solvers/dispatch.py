@@ -48,7 +48,7 @@ def solve(
 
     Raises:
         SolveError: The gap exceeds ``tol``. The error's ``solution`` holds the point reached.
-        NoOptimumError: The radius is 0 and the classes are separable.
+        NoOptimumError: The classes are separable at radius 0, or by frozen features where no label may flip.
     """
     if model is not None:
         from .pyomo_runner import problem_of
