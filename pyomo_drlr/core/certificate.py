@@ -29,6 +29,9 @@ from .rounding import UNIT
 DEFAULT_TOL = 1e-9  # the gap that a caller who names none is taken to want
 ROUNDING_SHARE = 0.1  # of the gap wanted, which rounding may cost before more work is spent on it
 PINNING_NOISE = 1e3  # pinning some columns disturbs the sums of the others by up to this many rounding errors
+MOST_PINNED_CELLS = (
+    20_000_000  # of the columns that are pinned, whose exact products take seconds at this size
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +64,8 @@ def check(
                 ROUNDING_SHARE * tol / slope * problem.radius / PINNING_NOISE / terms.length(zeros, ones)
             )
             bound.errors[terms.free] = math.inf
-            count = min(np.count_nonzero(bound.errors > allowance), MOST_COLUMNS - 1)
+            most = min(MOST_COLUMNS - 1, MOST_PINNED_CELLS // terms.count)
+            count = min(np.count_nonzero(bound.errors > allowance), most)
             large = np.union1d(terms.free, np.argsort(-bound.errors)[:count])
             bound = max(bound, _lower_bound(terms, large, allowance, 0.0), key=lambda bound: bound.value)
     certificate = Certificate(math.inf, bound.value, _residuals(terms, primal, bound), 0.0)

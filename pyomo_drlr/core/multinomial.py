@@ -81,11 +81,12 @@ class ClassTerms(DualTerms):
 
     def sums(self, masses: Matrix, change: float) -> tuple[Vector, Vector]:
         problem, terms = self.problem, self._by_class(self.terms(masses), -1.0)[:, :-1]
-        sums, norms = problem.data.transposed_times(terms).T, problem.data.column_norms
-        if problem.fit_intercept:
-            sums, norms = np.column_stack([sums, terms.sum(axis=0)]), np.append(norms, math.sqrt(len(terms)))
+        (sums, error), norms = weighted_sum(terms.T, problem.X), problem.data.column_norms
+        if problem.fit_intercept:  # whose sum is rounded no more than the others
+            sums = np.column_stack([sums, weighted_sum(terms.T, np.ones(len(terms)))[0]])
+            norms = np.append(norms, math.sqrt(len(terms)))
         sizes = np.linalg.norm(self._by_class(masses[0] + masses[1], 1.0)[:, :-1], axis=0)
-        return sums.ravel(), (sum_error(sum(self.other.shape)) + change) * np.outer(sizes, norms).ravel()
+        return sums.ravel(), (error + sum_error(problem.n_classes) + change) * np.outer(sizes, norms).ravel()
 
     def length(self, sums: Vector, errors: Vector) -> float:
         """What the solver's F leaves of G_k is spread over the pairs: F_kl gains (R_k - R_l) / K."""

@@ -28,11 +28,11 @@ def weighted_sum(weights: Vector, values: Matrix) -> tuple[Matrix, float]:
 
     Long dense sums are taken in blocks, so that the bound grows far more slowly than their length.
     """
-    count = len(weights)
+    count = weights.shape[-1]
     if count <= 2 * _SUM_BLOCK or not isinstance(values, np.ndarray):
         return weights @ values, sum_error(count)
     blocks = [slice(start, start + _SUM_BLOCK) for start in range(0, count, _SUM_BLOCK)]
-    return sum(weights[rows] @ values[rows] for rows in blocks), sum_error(_SUM_BLOCK + len(blocks))
+    return sum(weights[..., rows] @ values[rows] for rows in blocks), sum_error(_SUM_BLOCK + len(blocks))
 
 
 def exact_product(left: Matrix, right: Matrix) -> Matrix:
