@@ -33,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--data",
         nargs="+",
         action="extend",
-        help="sizes to generate (1000x10, 1000x10-correlated), ionosphere, wdbc, mnist-4v9[-ROWS], or files",
+        help="sizes to generate (1000x10, 1000x10-correlated), ionosphere, wdbc, wine, digits, "
+        "mnist-4v9[-ROWS], or files",
     )
     cases.add_argument(
         "--data-dir", type=Path, metavar="DIR", help="a folder under which to look for the files"
@@ -54,8 +55,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="extend",
         metavar="[LABEL=]NAME[,KEY=VALUE...]",
         help="any solver of the solve command, also as NAME:path or NAME:cold for 20 radii and as NAME:risk "
-        "for the risk bounds; or the peers clarabel, ecos, sklearn, literal and dro. Each can have a label "
-        "and options, as in adaptive=ipopt,mu_strategy=adaptive. "
+        "for the risk bounds; or the peers clarabel, ecos, rounds, sklearn, literal and dro. Each can have "
+        "a label and options, as in adaptive=ipopt,mu_strategy=adaptive. "
         "Ratios are to the first (default: the preset's)",
     )
     add("--repeats", type=count, default=5, metavar="N", help="runs per solve, fewer past 5 s (default: 5)")
