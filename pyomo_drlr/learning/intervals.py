@@ -79,10 +79,10 @@ class Intervals(Displayed):
     @property
     def _of_coefficients(self) -> Matrix:
         limits = self.constraints or Constraints.none(len(self.coef))
-        return np.clip(self._ends(lambda coef: coef), limits.lower, limits.upper)
+        return np.clip(self.ends(lambda coef: coef), limits.lower, limits.upper)
 
-    def _ends(self, quantity: Callable[[Any], Any]) -> Matrix:
-        """The smallest interval that holds both a t interval and the percentile interval.
+    def ends(self, quantity: Callable[[Any], Any]) -> Matrix:
+        """For a linear function of the coefficients, the span of a t interval and the percentile interval.
 
         The first is Lam's cheap bootstrap (2022), which holds with few refits and grows with their bias. The
         second holds near 0 under a sparse penalty and near a bound, where many refits do not move at all.
@@ -117,7 +117,7 @@ class Intervals(Displayed):
             raise InputError(f"A contrast needs a finite weight for each of the {len(self.coef)} features.")
         limits, used = self.constraints or Constraints.none(len(vector)), vector != 0
         possible = np.sort(vector[used] * [limits.lower[used], limits.upper[used]], axis=0).sum(axis=1)
-        low, high = np.clip(self._ends(lambda coef: coef @ vector), *possible)
+        low, high = np.clip(self.ends(lambda coef: coef @ vector), *possible)
         return float(self.coef @ vector), float(low), float(high)
 
     def _lines(self) -> list[tuple[str, float, float, float]]:

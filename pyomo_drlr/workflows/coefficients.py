@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -79,10 +79,9 @@ class Contrasts:
 
     def ends(self, intervals: Intervals) -> Any:
         """The low and the high end of each ``log_odds``."""
-        coef, samples = map(self._differences, (intervals.coef, intervals.samples))
-        apart = replace(intervals, coef=coef, samples=samples, constraints=None)
+        apart = intervals.ends(self._differences)
         alone = np.array([intervals.low, intervals.high]) / self.encoding.scale
-        return np.where(self.against >= 0, [apart.low, apart.high], alone) * self.steps
+        return np.where(self.against >= 0, apart, alone) * self.steps
 
     def text(self, j: int) -> str:
         if self.references[j] is None:

@@ -10,6 +10,7 @@ The next round adds every row's worst copy that is missing, and drops those that
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,9 @@ SLACK_COPY = 1.0  # a copy is dropped if its loss, less its price, is this far b
 MOST_COPIES_PER_ROW, FEW_COPIES = 6, 2000
 ENOUGH_PROGRESS = 0.3  # a round ends when its own gap is this share of what the missing copies add
 PROXIMAL_WEIGHT = 0.01  # as a share of the gap at which a round starts
+# The proximal term keeps the corrected dual point off its equalities. Without it the correction overshoots
+# where the objective is flat, as for a level of one class. So checks take these shares of the term in turn.
+DUAL_DAMPING = (1e-5, 1e-2, 1.0)
 
 
 class CopyRows:
@@ -236,6 +240,7 @@ class LevelProgram(TrainingProgram):
             self.region, np.where(np.isin(design.columns, numeric), 0.0, PROXIMAL_WEIGHT * error)
         )
         self.missing = self.relaxed = np.inf
+        self._damping = itertools.cycle(DUAL_DAMPING)
 
     def direction(self) -> float:
         return super().direction() + self.region.product(self.region.step, self.region.step)
@@ -248,6 +253,13 @@ class LevelProgram(TrainingProgram):
         return (
             super().try_step(length) + self.region.product(self.region.step, self.region.step) * length**2 / 2
         )
+
+    def dual_point(self) -> DualPoint:
+        weights = self.region.weights
+        self.region.weights = weights * next(self._damping)
+        self.factor()
+        self.region.weights = weights
+        return super().dual_point()
 
     def coefficients(self) -> tuple[Vector, float]:
         coef, intercept = super().coefficients()

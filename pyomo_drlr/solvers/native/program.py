@@ -25,7 +25,7 @@ STRICTLY_ABOVE = 1 + 1e-9
 # Margins are off by the first order of a start's error, and the objective by the second, so the rows' first
 # mu is this multiple of the region's, up to its value at beta = 0.
 ROW_MU = 10.0
-REFINEMENTS = 3  # of the dual point in a cautious run, whose Newton system may be badly conditioned
+REFINEMENTS = 8  # of the dual point in a cautious run, whose Newton system may be badly conditioned
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,8 @@ SAFEGUARDS = [
     ("direct", "LARGE_KERNEL", math.inf, "hard", [134]),
     ("strategy", "CONDITIONING_WORK", 0.0, "awkward", [35, 40]),
     ("strategy", "FAST_STEPS", 1000, "hinge", [41]),
+    ("class_program", "REFINEMENTS", 1, "multinomial", [1300]),
+    ("level_program", "DUAL_DAMPING", (1.0,), "combined", [1775, 1903]),
     ("run", "PATIENCE", 1000, "awkward", [40, 45]),
     ("run", "CAUTIOUS_PATIENCE", 4, "awkward", [26, 41]),
 ]
