@@ -7,6 +7,8 @@ import numpy as np
 from ...core.arrays import Vector, total
 from .inequalities import EXEMPT_ROWS, Inequalities, stepped
 
+EXEMPT_PER_MU = 2.0  # about the share of rows whose margin is within mu of a kink, over mu
+
 
 class Envelope(Inequalities):
     """The terms w max(0, f_1, ..., f_k) of each row, written as w t with t >= 0 and t >= f_j.
@@ -108,3 +110,14 @@ class Envelope(Inequalities):
         self.slack += np.maximum(mu - self.lowest, 0.0)  # no slack on the central path is below mu
         self._step_duals(dual, mu)
         self.dual *= self.weights / total(self.dual)
+
+
+class LinearEnvelope(Envelope):
+    """An envelope that is the whole loss. Only the rows on a kink then hold the step back.
+
+    Their share falls with mu, and if all of them were exempt every step would overshoot.
+    """
+
+    def step_limits(self) -> tuple[float, float]:
+        self.exempt = int(len(self.weights) * min(EXEMPT_ROWS, EXEMPT_PER_MU * self.mu))
+        return super().step_limits()

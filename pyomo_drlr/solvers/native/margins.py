@@ -11,7 +11,7 @@ from ...core.arrays import Matrix, Vector, total
 from ...core.dual import DualPoint
 from ...core.knapsack import Knapsack
 from ...core.problem import Problem
-from .envelope import Envelope
+from .envelope import Envelope, LinearEnvelope
 from .hessian import CoefficientHessian, RowHessian, Solve
 from .inequalities import Block
 from .newton import NewtonSolver
@@ -62,7 +62,8 @@ class MarginRows:
             costs = self.problem.ball.flip_costs(self.design.y)
             lam = Knapsack(self.loss.flip_gain(margins), costs, self.weights, lam).price(self.problem.radius)
         if len(self.offsets):
-            self.envelope = Envelope(self.offsets + self.pieces(margins, lam), self.weights, mu, cautious)
+            kind = Envelope if self.loss.smooth else LinearEnvelope
+            self.envelope = kind(self.offsets + self.pieces(margins, lam), self.weights, mu, cautious)
             self.blocks.append(self.envelope)
         return lam
 

@@ -19,6 +19,7 @@ from .inequalities import Block
 from .region import LinearTerm, NormTerm, Region, RegionMultipliers
 
 COLD_MU = 0.1  # the barrier's first mu at beta = 0
+COLD_KINK_MU = 1.0  # and the rows' without a smooth loss, whose kinks are this far from a margin of 0
 # The first lam lies above the dual norm by this many mu / radius, which is about the central path's slack.
 COLD_SLACK, WARM_SLACK = 3.0, 0.8
 STRICTLY_ABOVE = 1 + 1e-9
@@ -82,7 +83,8 @@ class TrainingProgram:
         beta, norm, linear = design.beta(start.theta), None, None
         if radius > 0:
             self.lam = first_lam(design.metric.dual_norm(beta), mu, radius)
-        self.lam = rows.begin(design.data.times(start.theta), self.lam, min(ROW_MU * mu, COLD_MU), cautious)
+        row_mu = min(ROW_MU * mu, COLD_MU if problem.loss.smooth else COLD_KINK_MU)
+        self.lam = rows.begin(design.data.times(start.theta), self.lam, row_mu, cautious)
         if radius > 0:
             norm = NormTerm(design.metric, beta, self.lam, mu, cautious)
         if design.constraints:

@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse as sp
 
 from pyomo_drlr import NoOptimumError, Problem, SolveError, solve
+from pyomo_drlr.experiments.benchmark.samples import generate
 from pyomo_drlr.solvers.native import starts
 from pyomo_drlr.solvers.native.design import Design
 from pyomo_drlr.solvers.native.newton import NewtonSolver
@@ -58,6 +59,11 @@ def is_needed(monkeypatch, module, name, off, problems):
 )
 def test_a_safeguard_is_needed(monkeypatch, module, name, off, family, seeds):
     assert is_needed(monkeypatch, module, name, off, [FAMILIES[family](seed) for seed in seeds])
+
+
+def test_a_tall_hinge_problem_needs_fewer_exempt_rows_as_it_nears_its_vertex(monkeypatch):
+    problem = Problem(*generate(5000, 10, False), 0.003, 1, 1, loss="hinge")
+    assert is_needed(monkeypatch, "envelope", "EXEMPT_PER_MU", math.inf, [problem])
 
 
 def documents(seed, rows=500, words=12000):
