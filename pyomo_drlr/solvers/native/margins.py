@@ -23,6 +23,7 @@ LEAST_CURVATURE = 1e-12  # as a share of the loss's slope; far on the wrong side
 SEPARABLE_STEP = (
     0.1  # a margin that a converged step still raises this far is a separable row's, whose p is 0
 )
+MOST_ODDS_STEPS = 10  # of Newton's method, each by a factor of at most e^2
 IDLE_PIECE = -10.0  # the constant that stands for the flip of a label that cannot flip
 
 
@@ -136,9 +137,20 @@ class MarginRows:
         # Among many rows a correction would push some q past 0 or 1, and clipping costs the bound in the
         # first order. So q only shifts its odds to spend the radius, and p makes up the rest in the second
         # order.
-        spread = self.envelope.dual[0] * flipped / self.weights
-        flipped = flipped + spread * (spare - np.vdot(self.kappas, flipped)) / np.vdot(self.kappas, spread)
+        flipped = _spending(spare, self.kappas, flipped, self.weights)
         return _Multipliers(self, *self.newton.factor_again(form), wrong, flipped, False)
+
+
+def _spending(budget: float, kappas: Matrix, flipped: Matrix, weights: Vector) -> Matrix:
+    """The flipped weights, with all their odds scaled by one factor so that they cost this budget."""
+    for _ in range(MOST_ODDS_STEPS):
+        spread = flipped * (1 - flipped / weights)
+        log_factor = (budget - np.vdot(kappas, flipped)) / np.vdot(kappas, spread)
+        if not abs(log_factor) > 1:  # then the linear step, which meets the budget exactly, stays in range
+            break
+        scaled = flipped * math.exp(np.clip(log_factor, -2, 2))
+        flipped = weights * scaled / (weights - flipped + scaled)
+    return flipped + spread * log_factor
 
 
 @dataclass(eq=False)

@@ -6,11 +6,13 @@ import math
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.special import expit
 
 from pyomo_drlr import NoOptimumError, Problem, SolveError, solve
 from pyomo_drlr.experiments.benchmark.samples import generate
 from pyomo_drlr.solvers.native import starts
 from pyomo_drlr.solvers.native.design import Design
+from pyomo_drlr.solvers.native.margins import _spending
 from pyomo_drlr.solvers.native.newton import NewtonSolver
 from tests.random_problems import FAMILIES
 
@@ -86,6 +88,15 @@ def documents(seed, rows=500, words=12000):
 def test_a_box_with_thousands_of_faces_needs_a_safeguard(monkeypatch, module, name, off):
     monkeypatch.setattr(NewtonSolver, "_affordable_products", lambda _: 1000)
     assert is_needed(monkeypatch, module, name, off, [documents(seed) for seed in (1, 3)])
+
+
+@pytest.mark.parametrize("factor", [0.5, 0.99, 1.7])
+def test_flipped_weights_stay_in_range_when_they_are_scaled_to_a_budget(factor):
+    weights, kappas = np.full(1000, 1e-3), np.ones((1, 1000))
+    flipped = weights * expit(np.linspace(-60, 10, 1000))[None]
+    scaled = _spending(factor * flipped.sum(), kappas, flipped, weights)
+    assert scaled.sum() == pytest.approx(factor * flipped.sum(), rel=1e-12)
+    assert ((scaled >= 0) & (scaled <= weights)).all()
 
 
 def test_a_heavy_row_is_always_in_the_sample_that_gives_the_start():
