@@ -87,4 +87,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     for table in args.tables(args):
-        print(table.reset_index().to_string(index=False, float_format="{:.3f}".format), end="\n\n")
+        print(table.reset_index().to_string(index=False, na_rep="", float_format="{:.3f}".format), end="\n\n")
