@@ -30,7 +30,7 @@ STEPS_FOR_ZEROS = 4  # exact zeros are worth this many steps beyond the proof, b
 # A run has stalled after this many checks without progress. The cautious method waits longer: it is the last
 # resort, and each of its steps takes a row with a huge value only one unit of margin further out of the way.
 PATIENCE, CAUTIOUS_PATIENCE = 4, 100
-PROGRESS = 0.98  # a gap below this share of the best so far
+PROGRESS = 0.98  # a gap below this share of that at the last progress
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def run(program: TrainingProgram | ClassProgram, problem: Problem, limits: Limit
     """Step until the certificate holds, and return the best point that was checked."""
     method = (BarrierDescent if program.cautious else PredictorCorrector)(program, limits.tol)
     best: Attempt | None = None
-    reason, steps, proofs, idle = None, 0, 0, 0
+    reason, steps, proofs, idle, mark = None, 0, 0, 0, math.inf
     while reason is None:
         try:
             method.advance()
@@ -68,7 +68,7 @@ def run(program: TrainingProgram | ClassProgram, problem: Problem, limits: Limit
         if attempt.converged and (sparse := with_exact_zeros(problem, attempt, limits.tol)):
             return replace(sparse, iterations=steps)
         method.hear(gap_of(attempt))
-        idle = 0 if best is None or gap_of(attempt) < PROGRESS * gap_of(best) else idle + 1
+        idle, mark = (0, gap_of(attempt)) if gap_of(attempt) < PROGRESS * mark else (idle + 1, mark)
         best = attempt if best is None else min(best, attempt, key=gap_of)
         proofs += best.converged
         if idle > (CAUTIOUS_PATIENCE if program.cautious else PATIENCE) or proofs > STEPS_FOR_ZEROS:

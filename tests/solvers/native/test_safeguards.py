@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from scipy.special import expit
+from sklearn.datasets import make_moons
+from sklearn.kernel_approximation import Nystroem
+from sklearn.preprocessing import scale
 
 from pyomo_drlr import NoOptimumError, Problem, SolveError, solve
 from pyomo_drlr.experiments.benchmark.samples import generate
@@ -66,6 +69,12 @@ def test_a_safeguard_is_needed(monkeypatch, module, name, off, family, seeds):
 def test_a_tall_hinge_problem_needs_fewer_exempt_rows_as_it_nears_its_vertex(monkeypatch):
     problem = Problem(*generate(5000, 10, False), 0.003, 1, 1, loss="hinge")
     assert is_needed(monkeypatch, "envelope", "EXEMPT_PER_MU", math.inf, [problem])
+
+
+def test_slow_but_steady_progress_is_no_stall():
+    points, y = make_moons(800, noise=0.3, random_state=8)
+    X = scale(Nystroem(gamma=3, n_components=100, random_state=0).fit_transform(points))
+    assert solve(Problem(X, y, 1e-8, 1, 1), "native", tol=1e-5).optimal
 
 
 def documents(seed, rows=500, words=12000):
