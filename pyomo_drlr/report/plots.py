@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter, NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 from ..core import validation
@@ -86,11 +86,13 @@ def _names(
 def _radius_axis(ax: Axes, radii: Vector) -> None:
     if radii.min() > 0:
         ax.set_xscale("log")
+        if radii.max() < 100 * radii.min():  # powers of ten alone would be too few
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     elif radii.max() > 0:
         ax.set_xscale("symlog", linthresh=radii[radii > 0].min())
     # Matplotlib's own labels are formulas, and its formula parser takes longer to start than a plot to draw.
     ax.xaxis.set_major_formatter("{x:g}")
-    ax.xaxis.set_minor_formatter(LogFormatter())
+    ax.xaxis.set_minor_formatter(NullFormatter())
 
 
 def plot_coefficients(

@@ -97,6 +97,18 @@ def test_cross_validation_circles_the_choice_as_a_loss(ax, radii, circle):
     assert ax.get_ylabel().splitlines() == ["held-out log-loss", "(lower is better)"]
 
 
+def test_a_short_range_of_radii_gets_labels_that_do_not_overlap(ax):
+    radii, scores = np.geomspace(1.8e-4, 3.3e-3, 6), -np.linspace(0.4, 0.5, 6)[None]
+    grid = radii, np.array([math.inf])
+    plots.plot_cross_validation(
+        Selection(*grid, 2, "neg_log_loss", scores[None], scores, (0, 3), radii, 0.1, 50), ax
+    )
+    ax.figure.draw_without_rendering()
+    low, high = ax.get_xlim()
+    shown = [label for label in ax.get_xticklabels(which="both") if low <= label.get_position()[0] <= high]
+    assert [label.get_text() for label in shown if label.get_text()] == ["0.0003", "0.001", "0.003"]
+
+
 LINE = Problem([[1], [-2], [4], [3]], [1, 0, 1, 0], radius=0.5, kappa=math.inf)
 
 
