@@ -18,7 +18,7 @@ from ..core.arrays import Indices, Matrix, Vector, row_blocks
 from ..core.rounding import sum_error
 
 FEWEST_ROWS = 10  # fewer values say nothing of a distribution, however far they lie
-FALSE_ALARM = 0.002  # the chance of leaving the band at any one value, shared among the columns
+FALSE_ALARM = 0.0002  # the chance of leaving the band at any one value, shared among the columns
 TAIL = 0.025  # a column's usual range leaves out this share of the old rows at each end
 
 
